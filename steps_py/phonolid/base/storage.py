@@ -1,0 +1,84 @@
+"""Store fitted parts as a zip of JSON and NumPy arrays. Loading runs no code from the file."""
+
+import dataclasses
+import json
+import zipfile
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from phonolid.base.files import replacing
+from phonolid.base.settings import Settings
+
+Class = TypeVar("Class", bound=type)
+INDEX = "index.json"
+_classes: dict[str, Any] = {}
+
+
+def storable(cls: Class) -> Class:
+    """Let a dataclass or `Settings` class be stored. Its name and its fields' names become part of the format."""
+    _classes[cls.__name__] = cls
+    return cls
+
+
+def save(path: Path, value: Any, compress: bool = False) -> None:
+    arrays: dict[int, np.ndarray] = {}
+    index = json.dumps(_flatten(value, arrays), ensure_ascii=False, indent=1)
+    method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
+
+    def member(name: str) -> zipfile.ZipInfo:
+        undated = zipfile.ZipInfo(name)  # the same model always gives the same bytes
+        undated.compress_type = method
+        return undated
+
+    with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+        archive.writestr(member(INDEX), index)
+        for number, array in enumerate(arrays.values()):
+            with archive.open(member(f"{number}.npy"), "w", force_zip64=True) as file:
+                np.lib.format.write_array(file, array, allow_pickle=False)
+
+
+def load(path: Path) -> Any:
+    with zipfile.ZipFile(path) as archive:
+        return rebuild(json.loads(archive.read(INDEX)), archive)
+
+
+def rebuild(index: Any, archive: zipfile.ZipFile) -> Any:
+    arrays: dict[int, np.ndarray] = {}
+
+    def build(node: Any) -> Any:
+        if isinstance(node, list):
+            return tuple(map(build, node))
+        if not isinstance(node, dict):
+            return node
+        if "array" in node:
+            if node["array"] not in arrays:
+                with archive.open(f"{node['array']}.npy") as file:
+                    arrays[node["array"]] = np.lib.format.read_array(file, allow_pickle=False)
+            return arrays[node["array"]]
+        fields = {name: build(field) for name, field in node["fields"].items()}
+        return _classes[node["class"]](**fields) if "class" in node else fields
+
+    return build(index)
+
+
+def _flatten(value: Any, arrays: dict[int, np.ndarray]) -> Any:
+    if isinstance(value, np.ndarray):
+        arrays.setdefault(id(value), value)  # an array that parts share is stored once
+        return {"array": list(arrays).index(id(value))}
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, list | tuple):
+        return [_flatten(item, arrays) for item in value]
+    if isinstance(value, dict):
+        return {"fields": {name: _flatten(item, arrays) for name, item in value.items()}}
+    if isinstance(value, Settings):
+        fields = dict(value)
+    elif dataclasses.is_dataclass(value):
+        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    else:
+        return value
+    if type(value).__name__ not in _classes:
+        raise TypeError(f"{type(value).__name__} is not marked @storable")
+    return {"class": type(value).__name__, **_flatten(fields, arrays)}

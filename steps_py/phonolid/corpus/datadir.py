@@ -1,0 +1,215 @@
+"""Read and write Kaldi data directories."""
+
+import itertools
+import math
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from phonolid.base.errors import PhonolidError, refuse
+from phonolid.base.files import replacing, write_lines
+from phonolid.base.tables import canonical, read_keyed
+from phonolid.corpus.source import Source, format_entry, parse_entry
+
+Table = dict[str, tuple[int, str]]
+
+
+class Utterance(NamedTuple):
+    id: str
+    source: Source
+    language: str | None = None
+    speaker: str | None = None
+    text: str | None = None
+    recording: str | None = None
+    """Set when the utterance is a segment of a recording."""
+    start: float = 0.0
+    end: float | None = None
+    origin: str = ""
+    """The file and line that define it, for messages."""
+
+    @property
+    def voice(self) -> str:
+        """What must stay within one fold or split: the speaker or, failing that, the recording."""
+        return self.speaker or self.recording or self.id
+
+
+def read_data_dir(folder: Path, needs: Sequence[str] = ()) -> list[Utterance]:
+    """The utterances in id order. `needs` names the tables besides `wav.scp` that must be there."""
+    problems: list[str] = []
+    utterances = inspect_data_dir(folder, needs, problems)
+    refuse(problems)
+    return utterances
+
+
+def inspect_data_dir(folder: Path, needs: Sequence[str], problems: list[str]) -> list[Utterance]:
+    """Like `read_data_dir`, but adds to `problems` and returns the utterances that can be used."""
+    if not (folder / "wav.scp").is_file():
+        raise PhonolidError(f"{folder} is not a data directory: it has no wav.scp. `phonolid data import` makes one.")
+    problems += [f"{folder / name} is missing. Add it." for name in needs if not (folder / name).is_file()]
+    recordings = read_keyed(folder / "wav.scp", problems)
+    sources = _sources(folder / "wav.scp", recordings, problems)
+    segmented = (folder / "segments").is_file()
+    index_path = folder / ("segments" if segmented else "wav.scp")
+    index = read_keyed(index_path, problems) if segmented else recordings
+    if not index:
+        problems.append(f"{index_path} is empty. List the audio in it.")
+    languages = _per_utterance(folder / "utt2lang", "language", index_path, index, problems)
+    speakers = _per_utterance(folder / "utt2spk", "speaker", index_path, index, problems)
+    texts = _per_utterance(folder / "text", None, index_path, index, problems)
+    _check_case(folder / "utt2lang", languages.values(), problems)
+    # Kaldi's way to say "no speakers" is to make each utterance its own.
+    speakers = speakers if any(key != speaker for key, speaker in speakers.items()) else {}
+    utterances = []
+    prefix = f"{index_path}:"
+    for key in sorted(index):
+        number, value = index[key]
+        recording, start, end, channel = key, 0.0, None, None
+        if segmented:
+            try:
+                recording, start, end, channel = _parse_segment(value)
+                if recording not in recordings:
+                    raise ValueError(f"the recording '{recording}' is not in wav.scp. Add it there.")
+            except ValueError as error:
+                problems.append(f"{prefix}{number}: {error}")
+                continue
+        if source := sources.get(recording):
+            if channel is not None and source.channel is None:
+                source = source._replace(channel=channel)
+            labels = languages.get(key), speakers.get(key), texts.get(key)
+            span = recording if segmented else None, start, end
+            utterances.append(Utterance(key, source, *labels, *span, f"{prefix}{number}"))
+    return utterances
+
+
+def _sources(path: Path, recordings: Table, problems: list[str]) -> dict[str, Source]:
+    sources = {}
+    for key, (number, entry) in recordings.items():
+        source = parse_entry(entry)
+        if not entry:
+            problems.append(f"{path}:{number}: '{key}' has no audio. Give a path, or a command that ends in '|'.")
+        elif source.is_command or os.path.isfile(source.location):
+            sources[key] = source
+        else:
+            relative = "" if os.path.isabs(source.location) else " Relative paths start from the working folder."
+            problems.append(f"{path}:{number}: there is no file '{source.location}'. Correct the path.{relative}")
+    return sources
+
+
+def _parse_segment(value: str) -> tuple[str, float, float | None, int | None]:
+    fields = value.split()
+    try:
+        start, end = float(fields[1]), float(fields[2])
+        (channel,) = map(int, fields[3:]) if fields[3:] else (None,)
+    except (ValueError, IndexError):
+        raise ValueError(f"'{value}' is not 'recording start end [channel]'. Write seconds like 1.25.") from None
+    if not (start >= 0 and (start < end < math.inf or end == -1) and (channel or 0) >= 0):
+        raise ValueError(f"'{value}' is not a stretch of audio. It needs 0 <= start < end, or an end of -1.")
+    return canonical(fields[0]), start, None if end == -1 else end, channel
+
+
+def _per_utterance(path: Path, word: str | None, index_path: Path, index: Table, problems: list[str]) -> dict[str, str]:
+    """An optional table. With `word`, every utterance needs a value of one word."""
+    if not path.is_file():
+        return {}
+    table = read_keyed(path, problems)
+    values = {}
+    for key, (number, value) in table.items():
+        if key not in index:
+            problems.append(f"{path}:{number}: '{key}' has no audio. Add it to {index_path.name} or remove this line.")
+        elif word and len(value.split()) != 1:
+            problems.append(f"{path}:{number}: '{key}' needs one {word}, without spaces, but has '{value}'.")
+        else:
+            values[key] = canonical(value)
+    if word and len(values) != len(index):
+        problems += [
+            f"{index_path}:{number}: '{key}' has no {word}. Add it to {path.name}."
+            for key, (number, _) in index.items()
+            if key not in table
+        ]
+    return values
+
+
+def _check_case(path: Path, labels: Iterable[str], problems: list[str]) -> None:
+    spellings = defaultdict(list)
+    for label in sorted(set(labels)):
+        spellings[label.casefold()].append(label)
+    problems += [
+        f"{path}: the languages {' and '.join(same)} differ only in case. Spell them one way."
+        for same in spellings.values()
+        if len(same) > 1
+    ]
+
+
+def safe_id(name: str) -> str:
+    """A key for Kaldi's tables: no white space or control characters."""
+    return re.sub(r"[\s\x00-\x1f\x7f\ud800-\udfff]+", "_", canonical(name.strip()))
+
+
+def write_data_dir(folder: Path, utterances: Iterable[Utterance]) -> list[Utterance]:
+    """Write a new directory that meets Kaldi's contract, and return its utterances.
+
+    Kaldi wants id order and speaker order to agree, so ids gain their speaker as a prefix if they do not.
+    """
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise PhonolidError(f"{folder} already exists, and is left as it is. Name a new folder.")
+    ordered = _in_speaker_order(list(utterances))
+    _check_writable(folder, ordered)
+    by_speaker = itertools.groupby(ordered, lambda u: u.speaker or u.id)
+    tables = {
+        "utt2spk": {u.id: u.speaker or u.id for u in ordered},
+        "spk2utt": {speaker: " ".join(u.id for u in own) for speaker, own in by_speaker},
+        "utt2lang": {u.id: u.language for u in ordered if u.language},
+        "text": {u.id: " ".join(u.text.split()) for u in ordered if u.text},
+        **_audio_tables(ordered),
+    }
+    with replacing(folder) as scratch:
+        for name, table in tables.items():
+            if table:
+                write_lines(scratch / name, (f"{key} {table[key]}" for key in sorted(table)))
+    return ordered
+
+
+def _check_writable(folder: Path, ordered: list[Utterance]) -> None:
+    if not ordered:
+        raise PhonolidError(f"No utterance is left for {folder}. Check the input and the selection.")
+    pairs = itertools.pairwise(ordered)
+    problems = [f"'{a.id}' names two utterances ({a.origin}, {b.origin}). Rename one." for a, b in pairs if a.id == b.id]
+    problems += [
+        f"{u.source.location!r}: wav.scp cannot hold a name that has a line break or is not UTF-8. Rename the file."
+        for u in ordered
+        if re.search(r"[\r\n\ud800-\udfff]", u.source.location)
+    ]
+    refuse(problems)
+
+
+def _in_speaker_order(utterances: list[Utterance]) -> list[Utterance]:
+    ordered = []
+    for separator in (None, "-", "!"):  # '!' sorts before any other character of a name
+        ordered = sorted((_prefixed(u, separator) for u in utterances), key=lambda u: u.id)
+        if all((a.speaker or a.id) <= (b.speaker or b.id) for a, b in itertools.pairwise(ordered)):
+            break
+    return ordered
+
+
+def _prefixed(utterance: Utterance, separator: str | None) -> Utterance:
+    if separator is None or not utterance.speaker or utterance.id.startswith(utterance.speaker + separator):
+        return utterance
+    return utterance._replace(id=f"{utterance.speaker}{separator}{utterance.id}")
+
+
+def _audio_tables(ordered: list[Utterance]) -> dict[str, dict[str, str]]:
+    if not any(u.recording for u in ordered):
+        return {"wav.scp": {u.id: format_entry(u.source) for u in ordered}}
+    names: dict[Source, str] = {}
+    entries: dict[str, str] = {}
+    for u in ordered:
+        if u.source not in names:
+            wanted = u.recording or u.id  # two channels, or two combined directories, may want the same name
+            candidates = itertools.chain([wanted], (f"{wanted}-{n}" for n in itertools.count(2)))
+            names[u.source] = next(name for name in candidates if name not in entries)
+            entries[names[u.source]] = format_entry(u.source)
+    segments = {u.id: f"{names[u.source]} {u.start:.3f} {-1 if u.end is None else f'{u.end:.3f}'}" for u in ordered}
+    return {"wav.scp": entries, "segments": segments}

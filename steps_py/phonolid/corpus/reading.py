@@ -1,0 +1,60 @@
+"""Read the audio of many utterances, opening each recording once."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
+
+import numpy as np
+
+from phonolid.base.errors import AudioError
+from phonolid.corpus.audio import Audio, open_audio
+from phonolid.corpus.datadir import Utterance
+from phonolid.corpus.source import Source
+
+Result = TypeVar("Result")
+ALLOWED_OVERSHOOT = 0.5
+
+
+def by_recording(utterances: Iterable[Utterance]) -> dict[Source, list[Utterance]]:
+    groups = defaultdict(list)
+    for utterance in utterances:
+        groups[utterance.source].append(utterance)
+    return groups
+
+
+def map_audio(
+    function: Callable[[Utterance, Audio], Result], utterances: Iterable[Utterance]
+) -> Iterator[tuple[Utterance, Result | AudioError]]:
+    """Each utterance with its result, or with the reason why its audio cannot be read."""
+    for source, group in by_recording(utterances).items():
+        done = 0
+        try:
+            with open_audio(source) as audio:
+                for utterance in group:
+                    yield utterance, function(utterance, audio)
+                    done += 1
+        except AudioError as error:
+            yield from ((utterance, error) for utterance in group[done:])
+
+
+def utterance_chunks(utterance: Utterance, audio: Audio, rate: int) -> Iterator[np.ndarray]:
+    return audio.chunks(rate, utterance.start, utterance.end, utterance.source.channel)
+
+
+def measure(utterances: Iterable[Utterance], problems: list[str]) -> tuple[dict[str, float], dict[str, str]]:
+    """Seconds by utterance, and the cause for each that cannot be read. Impossible segments go to `problems`."""
+    seconds, unreadable = {}, {}
+    for source, group in by_recording(utterances).items():
+        try:
+            with open_audio(source) as audio:
+                length, channels = audio.seconds(), audio.channels
+        except AudioError as error:
+            unreadable.update({u.id: f"{source.location}: {error}" for u in group})
+            continue
+        for u in group:
+            if u.recording and (u.start >= length or (u.end or 0) > length + ALLOWED_OVERSHOOT):
+                problems.append(f"{u.origin}: '{u.id}' runs past the end of its audio ({length:.2f} s). Shorten it.")
+            if (source.channel or 0) >= channels:
+                problems.append(f"{u.origin}: '{u.id}' asks for channel {source.channel} of {channels}. Count from 0.")
+            seconds[u.id] = min(u.end or length, length) - u.start
+    return seconds, unreadable

@@ -1,0 +1,1 @@
+"""Features and the fused phone-loop decoder. Arrays in, arrays out."""

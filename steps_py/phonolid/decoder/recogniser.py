@@ -1,0 +1,56 @@
+"""A phone recogniser, as Python sees it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from phonolid.base.storage import storable
+from phonolid.decoder.features import FeatureSettings, delta_matrix, spliced
+from phonolid.decoder.gmm import Gmm
+from phonolid.decoder.network import Network
+
+SILENCE = "sil"
+
+
+@storable
+@dataclass(frozen=True)
+class FeatureTransform:
+    """From the first `cepstra` of each frame and its neighbours to what a GMM models: deltas, or LDA with MLLT."""
+
+    cepstra: int
+    left: int
+    right: int
+    matrix: np.ndarray
+    """[outputs, spliced inputs], with one more column if it adds an offset."""
+
+    @classmethod
+    def deltas(cls, cepstra: int, order: int = 2) -> "FeatureTransform":
+        return cls(cepstra, 2 * order, 2 * order, delta_matrix(cepstra, order))
+
+    def __call__(self, features: np.ndarray) -> np.ndarray:
+        inputs = spliced(np.ascontiguousarray(features[:, : self.cepstra]), self.left, self.right)
+        outputs = inputs @ self.matrix[:, : inputs.shape[1]].T
+        return outputs + self.matrix[:, -1] if self.matrix.shape[1] > inputs.shape[1] else outputs
+
+
+@storable
+@dataclass(frozen=True)
+class Recogniser:
+    phones: tuple[str, ...]
+    silences: tuple[str, ...]
+    kaldi_ids: tuple[int, ...]
+    mean_frames: np.ndarray
+    """Each phone's mean length in training."""
+    features: FeatureSettings
+    transform: FeatureTransform | None = None
+    stay: np.ndarray | None = None
+    """[phones, states] self-loop probabilities. None unless the model is a plain phone loop."""
+    acoustics: Gmm | Network | None = None
+    """None when only Kaldi can decode with the model."""
+
+    def inputs(self, features: np.ndarray) -> np.ndarray:
+        return self.transform(features) if self.transform else features
+
+    def flat_grammar(self) -> np.ndarray:
+        """[1, phones] log-probabilities that favour no phone."""
+        return np.full((1, len(self.phones)), -np.log(len(self.phones)))

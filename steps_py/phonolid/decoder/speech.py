@@ -1,0 +1,71 @@
+"""Find the speech in a piece of audio, and give its features."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from phonolid.decoder.features import FRAMES_PER_SECOND, FeatureSettings, cepstra, mel_energies, normalised
+from phonolid.decoder.simd import kernel
+
+SHORTEST_SPEECH_SECONDS = 0.25
+_SHORTEST_FRAMES = SHORTEST_SPEECH_SECONDS * FRAMES_PER_SECOND
+_BELOW_PEAK_DB = 30.0
+_PEAK_REACH = 200
+_LEAST_SWING_DB = 5.0
+_SWING_REACH = 40
+_MARGIN = 12
+_SILENCE_DB = -10.0
+"""Far below one step of 16-bit audio, so that quiet floating-point files still count."""
+_FLOOR_BELOW_MEAN = 1e-6
+
+
+@dataclass(frozen=True)
+class Speech:
+    features: np.ndarray
+    """[kept frames, cepstra], normalised."""
+    kept: np.ndarray
+    """For each frame of the audio, whether it is in `features`."""
+    samples: np.ndarray | None = None
+
+    @property
+    def seconds(self) -> float:
+        return len(self.features) / FRAMES_PER_SECOND
+
+
+def find_speech(samples: np.ndarray, settings: FeatureSettings) -> Speech:
+    bands, energy = mel_energies(samples, settings)
+    kept = _detect(bands.sum(axis=1)) if settings.speech_detection else np.full(len(bands), bands.any())
+    if kept.sum() < _SHORTEST_FRAMES:
+        return Speech(np.empty((0, settings.cepstra), np.float32), np.zeros_like(kept))
+    bands, energy = bands[kept], energy[kept]
+    # A floor that follows the level guards digital silence as dither would, but repeatably and at any gain.
+    bands += _FLOOR_BELOW_MEAN * bands.mean()
+    energy += _FLOOR_BELOW_MEAN * energy.mean()
+    return Speech(normalised(cepstra(bands, energy, settings), settings), kept, samples)
+
+
+def _detect(power: np.ndarray) -> np.ndarray:
+    """Speech is near the loudest sound around it and, unlike hum, tones and steady noise, keeps changing in level."""
+    if len(power) < _SHORTEST_FRAMES:
+        return np.zeros(len(power), bool)
+    level = 10 * np.log10(np.convolve(np.pad(power, 2, "edge"), np.full(5, 0.2), "valid") + 1e-10)
+    loud = (level > _running_max(level, _PEAK_REACH) - _BELOW_PEAK_DB) & (level > _SILENCE_DB)
+    changing = level + _running_max(-level, _SWING_REACH) > _LEAST_SWING_DB
+    return _running_max((loud & changing).astype(np.float64), _MARGIN) > 0
+
+
+@kernel
+def _running_max(values: np.ndarray, reach: int) -> np.ndarray:
+    result = np.empty_like(values)
+    best = -1
+    for t in range(len(values)):
+        first, last = max(t - reach, 0), min(t + reach, len(values) - 1)
+        if best < first:
+            best = first
+            for n in range(first, last + 1):
+                if values[n] >= values[best]:
+                    best = n
+        elif values[last] >= values[best]:
+            best = last
+        result[t] = values[best]
+    return result

@@ -1,0 +1,1 @@
+"""Metrics, score files, diagnostics and the report."""

@@ -1,0 +1,171 @@
+"""Error, Cavg, Cprimary, EER and Cllr, as NIST and the BOSARIS toolkit define them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.optimize import isotonic_regression
+
+from phonolid.models.scores import log_softmax, log_sum_exp
+
+OUT_OF_SET = -1
+_OUT_OF_SET_PRIOR = 0.2
+
+
+@dataclass(frozen=True)
+class Trials:
+    """A row of NaN is a trial without speech: it is an error, a miss, and for Cllr and EER no evidence either way."""
+
+    scores: np.ndarray
+    """[trials, targets] log-likelihoods."""
+    truth: np.ndarray
+    """A column, or `OUT_OF_SET`."""
+    unknown: np.ndarray | None = None
+    """The log-likelihood of a language that is no target, if the system gives one."""
+
+    def __getitem__(self, rows: np.ndarray) -> "Trials":
+        return Trials(self.scores[rows], self.truth[rows], None if self.unknown is None else self.unknown[rows])
+
+    def closed_set(self) -> "Trials":
+        return self[self.truth != OUT_OF_SET]
+
+    @cached_property
+    def is_target(self) -> np.ndarray:
+        return self.truth[:, None] == np.arange(self.scores.shape[1])
+
+    @cached_property
+    def wrong(self) -> np.ndarray:
+        """Whether the true language fails to win alone."""
+        return self._beaten().sum(axis=1) < self.scores.shape[1] - 1
+
+    @cached_property
+    def ratios(self) -> np.ndarray:
+        """Detection scores: ll(t) − log(mean over n ≠ t of exp ll(n))."""
+        return self._against_rivals(None)
+
+    @cached_property
+    def open_ratios(self) -> np.ndarray:
+        return self._against_rivals(self.unknown)
+
+    def pair_errors(self) -> np.ndarray:
+        """For each trial, the share of two-language choices that it gets wrong."""
+        return 1 - self._beaten().sum(axis=1) / (self.scores.shape[1] - 1)
+
+    def confidences(self) -> np.ndarray:
+        return np.exp(log_softmax(np.nan_to_num(self.scores)).max(axis=1))
+
+    def _beaten(self) -> np.ndarray:
+        return self.scores < np.take_along_axis(self.scores, self.truth[:, None], axis=1)
+
+    def _against_rivals(self, unknown: np.ndarray | None) -> np.ndarray:
+        scores = np.nan_to_num(self.scores)
+        rows, winner = np.arange(len(scores)), scores.argmax(axis=1)
+        scores = scores - (peak := scores[rows, winner])[:, None]
+        likelihoods = np.exp(scores)
+        others = np.maximum(likelihoods.sum(axis=1, keepdims=True) - likelihoods, 1)
+        rivals = np.log(others / (scores.shape[1] - 1))
+        losers = scores.copy()  # the subtraction above loses the winner's rivals to rounding
+        losers[rows, winner] = -np.inf
+        rivals[rows, winner] = log_sum_exp(losers) - np.log(scores.shape[1] - 1)
+        if unknown is not None:
+            share = _OUT_OF_SET_PRIOR / 0.5
+            rivals = np.logaddexp(rivals + np.log1p(-share), (np.nan_to_num(unknown) - peak + np.log(share))[:, None])
+        return np.round(scores - rivals, 12)  # a tie is exactly 0
+
+
+def error(trials: Trials) -> float:
+    return float(trials.closed_set().wrong.mean())
+
+
+def pairwise_error(trials: Trials) -> float:
+    """The mean error of every two-language problem."""
+    closed = trials.closed_set()
+    errors = closed.pair_errors()
+    return float(np.mean([errors[closed.truth == language].mean() for language in np.unique(closed.truth)]))
+
+
+def _acceptance(ratios: np.ndarray, truth: np.ndarray, threshold: float) -> tuple[float, float, float]:
+    """Over the targets that have trials: the mean miss rate, false-alarm rate on targets, and that on other languages."""
+    present = np.unique(truth[truth != OUT_OF_SET])
+    accepted = (ratios > threshold)[:, present]
+    rates = np.array([accepted[truth == language].mean(axis=0) for language in present])
+    false_alarms = (rates.sum() - rates.trace()) / max(rates.size - len(rates), 1)
+    outside = accepted[truth == OUT_OF_SET]
+    return 1 - rates.trace() / len(rates), false_alarms, outside.mean() if len(outside) else np.nan
+
+
+def cavg(trials: Trials) -> float:
+    misses, false_alarms, _ = _acceptance(trials.ratios, trials.truth, 0)
+    return float(0.5 * misses + 0.5 * false_alarms)
+
+
+def cavg_open(trials: Trials) -> float:
+    """NaN without out-of-set trials."""
+    misses, false_alarms, outside = _acceptance(trials.open_ratios, trials.truth, 0)
+    return float(0.5 * misses + (0.5 - _OUT_OF_SET_PRIOR) * false_alarms + _OUT_OF_SET_PRIOR * outside)
+
+
+def cprimary(trials: Trials) -> float:
+    rates = {beta: _acceptance(trials.ratios, trials.truth, np.log(beta)) for beta in (1, 9)}
+    return float(np.mean([misses + beta * false_alarms for beta, (misses, false_alarms, _) in rates.items()]))
+
+
+def pooled_ratios(trials: Trials) -> tuple[np.ndarray, np.ndarray]:
+    """The detection scores of all closed-set target trials, and of all non-target trials."""
+    closed = trials.closed_set()
+    return closed.ratios[closed.is_target], closed.ratios[~closed.is_target]
+
+
+def cllr(targets: np.ndarray, non_targets: np.ndarray) -> float:
+    return float((np.logaddexp(0, -targets).mean() + np.logaddexp(0, non_targets).mean()) / (2 * np.log(2)))
+
+
+def _hull(targets: np.ndarray, non_targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The share of targets and of non-targets in each segment of the ROC convex hull, from the lowest scores up."""
+    values, hits = np.unique(targets, return_counts=True)
+    ordered = np.sort(non_targets)
+    # Bins alternate: what lies below a target's score, then what equals it.
+    edges = np.column_stack([np.searchsorted(ordered, values, side) for side in ("left", "right")]).ravel()
+    others = np.diff(edges, prepend=0, append=len(ordered))
+    own = np.zeros(len(others))
+    own[1::2] = hits
+    own, others = own[own + others > 0], others[own + others > 0]
+    starts = isotonic_regression(own / (own + others), weights=own + others).blocks[:-1]
+    return np.add.reduceat(own, starts) / len(targets), np.add.reduceat(others, starts) / len(non_targets)
+
+
+def eer(targets: np.ndarray, non_targets: np.ndarray) -> float:
+    own, others = _hull(targets, non_targets)
+    misses, false_alarms = np.cumsum([0, *own]), 1 - np.cumsum([0, *others])
+    return float(np.interp(0, misses - false_alarms, misses))
+
+
+def min_cllr(targets: np.ndarray, non_targets: np.ndarray) -> float:
+    own, others = _hull(targets, non_targets)
+    bits = (share[share > 0] @ np.log2((own + others)[share > 0] / share[share > 0]) for share in (own, others))
+    return float(sum(bits) / 2)
+
+
+def reliability(confidences: np.ndarray, right: np.ndarray, bins: int = 10) -> np.ndarray:
+    """Count, mean confidence and accuracy of each bin that has trials."""
+    index = np.minimum((confidences * bins).astype(int), bins - 1)
+    masks = (index == n for n in np.unique(index))
+    return np.array([(own.sum(), confidences[own].mean(), right[own].mean()) for own in masks])
+
+
+def calibration_error(confidences: np.ndarray, right: np.ndarray) -> float:
+    counts, expected, observed = reliability(confidences, right).T
+    return float(counts @ np.abs(expected - observed) / counts.sum())
+
+
+def summarise(trials: Trials) -> dict[str, float]:
+    pooled = pooled_ratios(trials)
+    return {
+        "error": error(trials),
+        "eer": eer(*pooled),
+        "cavg": cavg(trials),
+        "cavg_open": cavg_open(trials),
+        "cllr": cllr(*pooled),
+        "min_cllr": min_cllr(*pooled),
+        "cprimary": cprimary(trials),
+    }

@@ -1,0 +1,115 @@
+"""NIST's score files: LRE17 tables, LRE07 results, and keys."""
+
+import array
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from phonolid.base.errors import PhonolidError, refuse, suggest
+from phonolid.base.files import write_lines
+from phonolid.base.tables import canonical, column_name, read_headed, read_keyed, unguarded, write_tsv
+from phonolid.corpus.labels import fold_label
+from phonolid.evaluation.metrics import OUT_OF_SET, Trials
+from phonolid.models.scores import UNKNOWN, Scores
+
+_ID_COLUMN = "segmentid"
+
+
+def write_score_table(path: Path, scores: Scores) -> None:
+    """A trial without speech gets equal scores: a tie, which counts as an error."""
+    rows = zip(scores.utterances, np.nan_to_num(scores.values).tolist(), strict=True)
+    write_tsv(path, [_ID_COLUMN, *scores.languages], ([name, *values] for name, values in rows))
+
+
+def write_lre07(path: Path, test: str, scores: Scores, trials: Trials) -> None:
+    is_open = (trials.truth == OUT_OF_SET).any()
+    ratios, mode = (trials.open_ratios, "open_set") if is_open else (trials.ratios, "closed_set")
+    write_lines(
+        path,
+        (
+            f"{test} {language} {mode} {utterance} {'t' if ratio > 0 else 'f'} {ratio:.5f}"
+            for language, column in zip(targets_of(scores), ratios.T.tolist(), strict=True)
+            for utterance, ratio in zip(scores.utterances, column, strict=True)
+        ),
+    )
+
+
+def read_score_table(path: Path) -> Scores:
+    header, rows = read_headed(
+        path,
+        lambda cells: len(cells) > 2 and column_name(cells[0]) == _ID_COLUMN,
+        f"'{_ID_COLUMN}' and then two or more language codes",
+        delimiters="\t,;| ",
+    )
+    languages = tuple(canonical(unguarded(cell)) for cell in header[1:])
+    problems = [f"{path}: two columns are named '{name}'. Keep one." for name, n in Counter(languages).items() if n > 1]
+    lines: dict[str, int] = {}
+    values = array.array("d")
+    for number, (name, *cells) in rows:
+        if (first := lines.setdefault(canonical(unguarded(name)), number)) != number:
+            problems.append(f"{path}:{number}: '{name}' is already on line {first}. Keep one of them.")
+            continue
+        try:
+            values.extend(list(map(float, cells)))
+        except ValueError:
+            values.extend(list(_loose_numbers(cells, f"{path}:{number}", problems)))
+    table = np.reshape(values, (len(lines), len(languages)))
+    bad = np.array(list(lines.values()))[~(table < np.inf).all(axis=1)]
+    refuse([*problems, *(f"{path}:{number}: a score is NaN or infinitely high. Give a log-likelihood." for number in bad)])
+    return Scores(tuple(lines), languages, np.maximum(table, -1e30), np.zeros(len(lines)))
+
+
+def _loose_numbers(cells: list[str], where: str, problems: list[str]) -> Iterator[float]:
+    for cell in cells:
+        try:
+            yield float(cell.replace("\u2212", "-"))
+        except ValueError:
+            problems.append(f"{where}: the score '{cell}' is not a number. Write it like -12.5, with a decimal point.")
+            yield 0.0
+
+
+def read_pairs(path: Path) -> dict[str, str]:
+    """A key or a label map: two words on each line."""
+    problems: list[str] = []
+    table = read_keyed(path, problems)
+    problems += [
+        f"{path}:{number}: '{key}' needs one language after it, but has '{value}'."
+        for key, (number, value) in table.items()
+        if len(value.split()) != 1
+    ]
+    refuse(problems)
+    return {key: canonical(value) for key, (_, value) in table.items()}
+
+
+def targets_of(scores: Scores) -> list[str]:
+    return [language for language in scores.languages if language != UNKNOWN]
+
+
+def as_trials(scores: Scores, truth: Sequence[str]) -> Trials:
+    """`truth` is each row's language. One that has no column is out of set."""
+    targets = targets_of(scores)
+    column = {language: n for n, language in enumerate(targets)}
+    unknown = scores.columns([UNKNOWN]).values[:, 0] if UNKNOWN in scores.languages else None
+    return Trials(scores.columns(targets).values, np.array([column.get(name, OUT_OF_SET) for name in truth]), unknown)
+
+
+def match_key(scores: Scores, key: Mapping[str, str], label_map: Mapping[str, str]) -> tuple[Trials, Counter[str]]:
+    """The key's trials, and how many each out-of-set language has. No trial is ever skipped."""
+    scored, targets = set(scores.utterances), targets_of(scores)
+    refuse([f"'{name}' is in the key but has no scores. Score it, or remove it from the key." for name in key if name not in scored])
+    folded = {label: fold_label(label, label_map, targets) for label in set(key.values())}
+    truth = [folded[label] for label in key.values()]
+    present = Counter(truth)
+    outside = Counter({language: n for language, n in present.items() if language not in targets})
+    if len(targets) < 2:
+        raise PhonolidError("The scores need columns for two or more languages.")
+    refuse(
+        [
+            f"The column '{name}' has no trials in the key. Remove it, or give a label map. {suggest(name, outside) if outside else ''}"
+            for name in targets
+            if name not in present
+        ]
+    )
+    return as_trials(scores.rows(list(key)), truth), outside

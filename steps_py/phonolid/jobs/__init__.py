@@ -1,0 +1,1 @@
+"""Run an array of commands: locally, on Slurm, or through a Kaldi launcher."""

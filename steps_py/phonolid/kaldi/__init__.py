@@ -1,0 +1,1 @@
+"""Find or install the Kaldi binaries, drive them, and read their files."""

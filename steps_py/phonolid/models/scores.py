@@ -1,0 +1,46 @@
+"""Scores that carry their utterance and language names."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from phonolid.base.storage import storable
+
+UNKNOWN = "unknown"
+"""The class of every language that is not a target."""
+
+
+@storable
+@dataclass(frozen=True)
+class Scores:
+    utterances: tuple[str, ...]
+    languages: tuple[str, ...]
+    values: np.ndarray
+    """[utterances, languages] log-likelihoods. A row of NaN means that there was no speech to score."""
+    seconds: np.ndarray
+    """Of speech."""
+
+    def rows(self, utterances: Sequence[str]) -> "Scores":
+        """In that order. An utterance that was not scored gets NaN."""
+        position = {name: n for n, name in enumerate(self.utterances)}
+        at = [position.get(name, -1) for name in utterances]
+        values = np.vstack([self.values, np.full(len(self.languages), np.nan)])
+        return Scores(tuple(utterances), self.languages, values[at], np.append(self.seconds, 0)[at])
+
+    def columns(self, languages: Sequence[str]) -> "Scores":
+        """In that order. A language that was not scored gets NaN."""
+        at = [self.languages.index(name) if name in self.languages else -1 for name in languages]
+        values = np.column_stack([self.values, np.full(len(self.utterances), np.nan)])
+        return Scores(self.utterances, tuple(languages), values[:, at], self.seconds)
+
+
+def log_sum_exp(values: np.ndarray) -> np.ndarray:
+    """Over the last axis. SciPy's is slow to import and to call."""
+    peak = np.nan_to_num(values.max(axis=-1), neginf=0.0)
+    with np.errstate(divide="ignore"):
+        return peak + np.log(np.exp(values - peak[..., None]).sum(axis=-1))
+
+
+def log_softmax(values: np.ndarray) -> np.ndarray:
+    return values - log_sum_exp(values)[..., None]

@@ -1,0 +1,46 @@
+"""Map a log-likelihood ratio to the posterior of the target (paper 2, section 5)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from phonolid.models.gaussian import Gaussians
+
+
+@dataclass(frozen=True)
+class GaussianStandardizer:
+    """Equations 1 to 3. With unequal variances it is not monotonic."""
+
+    densities: Gaussians
+    """Of the background, then of the target."""
+    prior: float
+
+    @classmethod
+    def fit(cls, ratios: np.ndarray, is_target: np.ndarray) -> "GaussianStandardizer":
+        groups = ratios[~is_target], ratios[is_target]
+        means, deviations = np.array([[g.mean()] for g in groups]), np.array([[max(g.std(), 1e-6)] for g in groups])
+        return cls(Gaussians(means, 1 / deviations), float(is_target.mean()))
+
+    def __call__(self, ratios: np.ndarray) -> np.ndarray:
+        background, target = self.densities.log_likelihoods(ratios[:, None]).T
+        return expit(target - background + np.log(self.prior / (1 - self.prior)))
+
+
+@dataclass(frozen=True)
+class PerceptronStandardizer:
+    """A single-layer perceptron, trained on the posterior itself. Always monotonic."""
+
+    weight: float
+    offset: float
+
+    @classmethod
+    def fit(cls, ratios: np.ndarray, is_target: np.ndarray) -> "PerceptronStandardizer":
+        from sklearn.linear_model import LogisticRegression
+
+        spread = max(ratios.std(), 1e-9)
+        fitted = LogisticRegression(C=100).fit(ratios[:, None] / spread, is_target)
+        return cls(float(fitted.coef_[0, 0] / spread), float(fitted.intercept_[0]))
+
+    def __call__(self, ratios: np.ndarray) -> np.ndarray:
+        return expit(self.weight * ratios + self.offset)

@@ -1,0 +1,1 @@
+"""The stages, and the rule for what is out of date."""

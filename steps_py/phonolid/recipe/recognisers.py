@@ -1,0 +1,190 @@
+"""Stage 2: phone recognisers. Each is a folder with Kaldi's `final.mdl`, `tree` and `phones.txt`."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from phonolid.base import storage
+from phonolid.base.errors import PhonolidError
+from phonolid.base.files import read_json, write_json
+from phonolid.base.tables import write_tsv
+from phonolid.corpus.pronunciation import RARE, Word, limit_inventory
+from phonolid.decoder.features import FeatureSettings
+from phonolid.decoder.recogniser import SILENCE, FeatureTransform, Recogniser
+from phonolid.kaldi import imported
+from phonolid.kaldi.archives import read_integer_vectors
+from phonolid.kaldi.model import describe, keep_recogniser, read_model, write_merged
+from phonolid.kaldi.training import Trainer, TrainingSet, least_frames
+from phonolid.kaldi.workspace import Workspace, workspace
+from phonolid.recipe.features import Features
+from phonolid.recipe.pronounce import Pronounce
+from phonolid.recipe.step import Step
+
+
+class Transcribed(NamedTuple):
+    name: str
+    features: Features
+    pronounce: Pronounce
+
+
+def utterance_key(position: int, utterance: str) -> str:
+    """Unique across a recogniser's data sets."""
+    return f"{position:03d}-{utterance}"
+
+
+def gather(data: Sequence[Transcribed]) -> tuple[TrainingSet, dict[tuple[str, str], str]]:
+    """The utterances that have both speech and phones, and why each other one is left out."""
+    transcripts: dict[str, list[Word]] = {}
+    frames: dict[str, int] = {}
+    left_out = {}
+    for position, (name, features, pronounce) in enumerate(data):
+        said, length = pronounce.read(), Counter[str]()
+        for piece in features.all_pieces():
+            length[piece.utterance] += piece.frames
+        for utterance in [*length, *(key for key in said if key not in length)]:
+            if isinstance(words := said[utterance], str):
+                left_out[name, utterance] = words
+            elif length[utterance] < least_frames(words):
+                left_out[name, utterance] = "it has too little speech for its text"
+            else:
+                transcripts[key := utterance_key(position, utterance)], frames[key] = words, length[utterance]
+    if not transcripts:
+        cause, count = Counter(left_out.values()).most_common(1)[0]
+        raise PhonolidError(f"No utterance can be used; for {count}, {cause}. Check `text` and `pronunciations`.")
+
+    def read() -> Iterator[tuple[str, np.ndarray]]:
+        for position, source in enumerate(data):
+            for utterance, pieces in itertools.groupby(source.features.read_all(), lambda piece: piece[0].utterance):
+                if (key := utterance_key(position, utterance)) in transcripts:
+                    yield key, np.concatenate([speech.features for _, speech in pieces])
+
+    return TrainingSet(transcripts, frames, read), left_out
+
+
+@dataclass(frozen=True)
+class RecogniserStep(Step):
+    kind = "recogniser"
+    uses_kaldi = True
+
+    def load(self) -> Recogniser:
+        return storage.load(self.folder / "recogniser.zip")
+
+    def link_into(self, space: Workspace) -> None:
+        for name in ("final.mdl", "tree"):
+            space.link(name, self.folder / name)
+
+    def keep(self, space: Workspace, recogniser: Recogniser) -> None:
+        keep_recogniser(space, self.folder, recogniser)
+        storage.save(self.folder / "recogniser.zip", recogniser)
+
+
+@dataclass(frozen=True)
+class Monophones(RecogniserStep):
+    data: tuple[Transcribed, ...]
+    cepstra: int
+    gaussians: int
+    most_phones: int
+
+    def cost(self) -> float:
+        return self.gaussians * sum(source.features.shards() for source in self.data)
+
+    def train(self, space: Workspace, trainer: Trainer) -> None:
+        trainer.monophones()
+
+    def training_set(self) -> tuple[TrainingSet, dict[tuple[str, str], str]]:
+        data, left_out = gather(self.data)
+        limited = limit_inventory(list(data.transcripts.values()), self.most_phones)
+        return TrainingSet(dict(zip(data.transcripts, limited, strict=True)), data.frames, data.features), left_out
+
+    def run(self, shard: int) -> None:
+        data, left_out = self.training_set()
+        with workspace(self.folder) as space:
+            trainer = Trainer(space, data, FeatureTransform.deltas(self.cepstra), self.gaussians)
+            self.train(space, trainer)
+            aligned, model = trainer.aligned(), read_model(space)
+            silences = [phone for phone in data.phone_ids() if phone in (SILENCE, RARE)]
+            self.keep(space, describe(model, data.phone_ids(), silences, self.data[0].features.settings, trainer.transform))
+            space.keep(self.folder, "ali.ark")
+        for key in data.transcripts.keys() - aligned:
+            position, _, utterance = key.partition("-")
+            left_out[self.data[int(position)].name, utterance] = "it does not fit its text"
+        rows = sorted((*where, cause) for where, cause in left_out.items())
+        write_tsv(self.folder / "left_out.tsv", ["data", "utterance", "cause"], rows)
+        hours = sum(data.frames[key] for key in aligned) / 360_000
+        write_json(self.folder / "summary.json", {"phones": len(data.phone_ids()), "hours": hours, "left_out": len(rows)})
+
+    def alignments(self) -> dict[str, np.ndarray]:
+        """The row of the model's `states` for each frame, by `utterance_key`."""
+        with workspace() as space:
+            self.link_into(space)
+            states = read_model(space).transition_states().astype(np.int32)
+        return {key: states[ids] for key, ids in read_integer_vectors(self.folder / "ali.ark")}
+
+    def summary(self) -> Iterator[str]:
+        summary = read_json(self.folder / "summary.json")
+        yield f"{summary['phones']} phones, from {summary['hours']:.2f} hours of speech"
+        if summary["left_out"]:
+            yield f"{summary['left_out']} utterances could not be used: see {self.folder}/left_out.tsv"
+
+
+@dataclass(frozen=True)
+class Triphones(Monophones):
+    """On the data and phones of the recogniser that it starts from."""
+
+    start: Monophones
+    leaves: int
+    lda: bool
+
+    def train(self, space: Workspace, trainer: Trainer) -> None:
+        space.link("source.mdl", self.start.folder / "final.mdl")
+        space.link("source.ali", self.start.folder / "ali.ark")
+        trainer.triphones(self.leaves, self.lda)
+
+
+@dataclass(frozen=True)
+class Merged(RecogniserStep):
+    """UPR-merge (paper 3): the phones of several monophone recognisers, side by side."""
+
+    parts: tuple[tuple[str, RecogniserStep], ...]
+
+    def run(self, shard: int) -> None:
+        parts = [(name, step.load()) for name, step in self.parts]
+        phones = [f"{name}:{phone}" for name, part in parts for phone in part.phones]
+        silences = [f"{name}:{phone}" for name, part in parts for phone in part.silences]
+        first = parts[0][1]
+        with workspace(self.folder) as space:
+            for n, (_, step) in enumerate(self.parts):
+                space.link(f"{n}.mdl", step.folder / "final.mdl")
+            write_merged(space, [read_model(space, f"{n}.mdl") for n in range(len(parts))])
+            ids = {phone: n for n, phone in enumerate(phones, start=1)}
+            self.keep(space, describe(read_model(space), ids, silences, first.features, first.transform))
+
+
+@dataclass(frozen=True)
+class Imported(RecogniserStep):
+    """A model from the user's own Kaldi recipe."""
+
+    source: Path = field(compare=False)
+    phones: Path = field(compare=False)
+    files: str
+    features: FeatureSettings
+    silences: tuple[str, ...] | None
+
+    def run(self, shard: int) -> None:
+        transform = imported.feature_transform(self.source, self.features.cepstra)
+        with workspace(self.folder) as space:
+            for name in ("final.mdl", "tree"):
+                space.link(name, self.source / name)
+            model = read_model(space)
+            if model.dimension != len(transform.matrix):
+                raise PhonolidError(
+                    f"{self.source}/final.mdl takes {model.dimension} features, but its options give "
+                    f"{len(transform.matrix)}. Check the MFCC options; pitch features are not supported."
+                )
+            ids, silences = imported.loop_phones(self.phones, model.targets)
+            self.keep(space, describe(model, ids, self.silences or silences, self.features, transform))

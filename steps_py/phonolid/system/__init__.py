@@ -1,0 +1,1 @@
+"""Parts composed into a system: save it, load it, identify with it, teach it."""

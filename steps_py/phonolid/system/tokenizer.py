@@ -1,0 +1,123 @@
+"""A tokenizer: a recogniser and its grammars, which turn speech into counts."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from phonolid.base.errors import refuse, suggest
+from phonolid.base.settings import Settings
+from phonolid.base.storage import storable
+from phonolid.decoder.forward_backward import ForwardBackward
+from phonolid.decoder.recogniser import Frames, Recogniser
+from phonolid.decoder.speech import Speech
+from phonolid.decoder.viterbi import PhonePath, Viterbi
+from phonolid.models.counts import Counts
+
+
+@storable
+class Counting(Settings):
+    counts: Literal["best", "expected"] = "best"
+    order: int = Field(2, ge=1, le=3)
+    durations: bool = False
+    """Split each phone in two: shorter than its mean length in training, or not."""
+    ignore: tuple[str, ...] = ()
+    """Phones to pass over as silence is, such as closures."""
+    acoustic_scale: float | None = Field(None, gt=0, le=1)
+
+    @property
+    def scale(self) -> float:
+        return self.acoustic_scale or (1.0 if self.counts == "best" else 0.1)
+
+
+class Tokens(NamedTuple):
+    streams: list[Counts]
+    """One for each grammar."""
+    seconds: np.ndarray
+    """Of speech, in each row."""
+
+    def pooled(self, groups: np.ndarray, count: int) -> "Tokens":
+        return Tokens([own.pooled(groups, count) for own in self.streams], np.bincount(groups, self.seconds, count))
+
+    @classmethod
+    def stack(cls, parts: Sequence["Tokens"]) -> "Tokens":
+        streams = [Counts.stack(same) for same in zip(*(part.streams for part in parts), strict=True)]
+        return cls(streams, np.concatenate([part.seconds for part in parts]))
+
+
+def counted_phones(recogniser: Recogniser, ignore: Sequence[str]) -> np.ndarray:
+    known = recogniser.phones
+    refuse([f"`ignore` names '{phone}', which is no phone. {suggest(phone, known)}" for phone in ignore if phone not in known])
+    return np.array([phone not in recogniser.silences and phone not in ignore for phone in known])
+
+
+@storable
+@dataclass(frozen=True)
+class Tokenizer:
+    recogniser: Recogniser
+    counting: Counting
+    grammars: np.ndarray
+    """[grammars, phones] log-probabilities."""
+    grammar_names: tuple[str, ...]
+
+    @cached_property
+    def counted(self) -> np.ndarray:
+        return counted_phones(self.recogniser, self.counting.ignore)
+
+    @cached_property
+    def symbols(self) -> tuple[str, ...]:
+        tags = ("_short", "_long") if self.counting.durations else ("",)
+        return tuple(self.recogniser.phones[n] + tag for n in np.flatnonzero(self.counted) for tag in tags)
+
+    @cached_property
+    def viterbi(self) -> Viterbi:
+        return Viterbi(self.recogniser.phone_loop(), self.grammars, self.counting.scale)
+
+    @cached_property
+    def _forward_backward(self) -> list[ForwardBackward]:
+        stay = self.recogniser.phone_loop()
+        return [ForwardBackward(stay, grammar, self.counting.scale, self.counted) for grammar in self.grammars]
+
+    def tokenize(self, pieces: Sequence[Speech]) -> Tokens:
+        """With the fused decoder: likelihoods are computed once for all grammars."""
+        parts = []
+        for batch in self._batches(pieces):
+            if self.counting.counts == "best":
+                paths = [self.viterbi.best_paths(frames.loglikes) for frames in batch]
+                streams = [self.count_paths(own) for own in zip(*paths, strict=True)]
+            else:
+                order = self.counting.order
+                streams = [
+                    Counts.of_expectations(self.symbols, (search.expected_counts(f.loglikes, order) for f in batch), order)
+                    for search in self._forward_backward
+                ]
+            streams[0] = replace(streams[0], sums=np.stack([frames.sums for frames in batch]))
+            parts.append(Tokens(streams, np.array([frames.seconds for frames in batch])))
+        return Tokens.stack(parts)
+
+    def count_paths(self, paths: Iterable[PhonePath]) -> Counts:
+        symbol_of = np.cumsum(self.counted) - 1
+        sequences = []
+        for path in paths:
+            symbols = symbol_of[path.phones]
+            if self.counting.durations:
+                symbols = 2 * symbols + (path.frames >= self.recogniser.mean_frames[path.phones])
+            sequences.append(symbols[self.counted[path.phones]])
+        return Counts.of_sequences(self.symbols, sequences, self.counting.order)
+
+    def _batches(self, pieces: Sequence[Speech]) -> Iterator[list[Frames]]:
+        """Large enough to spread the cost of making sparse tables, and small enough for memory."""
+        batch: list[Frames] = []
+        for piece in pieces:
+            batch.append(self.recogniser.listen(piece.features))
+            if sum(frames.loglikes.size for frames in batch) > _LOGLIKES_AT_ONCE:
+                yield batch
+                batch = []
+        if batch:
+            yield batch
+
+
+_LOGLIKES_AT_ONCE = 4_000_000
