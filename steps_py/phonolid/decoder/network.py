@@ -7,11 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from phonolid.base.storage import storable
-from phonolid.decoder.features import spliced
+from phonolid.decoder.features import FRAMES_PER_SECOND, spliced
+from phonolid.decoder.simd import kernel
 
 STRIDE = 3
 """The network runs on every third frame."""
 INPUT_CONTEXT = 4
+_PHONE_DIMENSION, _LAG_DIMENSION, _LAG = 64, 48, 3
+_SOFTENING = 0.7
+_SPEECH_LOG_ODDS, _SURE, _CHANGE_COST = 2.0, 3.0, 50.0
+"""Speech is most of the training data, so it must win by a margin; and it must last about a second to interrupt."""
 Weights = dict[str, np.ndarray]
 
 
@@ -45,4 +50,94 @@ def forward(weights: Weights, dilations: tuple[int, ...], inputs: np.ndarray) ->
     return stream, traces
 
 
-class Network: pass
+class Frames(NamedTuple):
+    """What a recogniser hears in a piece, before any search."""
+
+    loglikes: np.ndarray
+    """[frames of speech, states]."""
+    sums: tuple[np.ndarray, ...] = ()
+    """As one row of `Counts.sums`."""
+    is_speech: np.ndarray | None = None
+    """For each frame that it was given, if it has its own opinion."""
+
+    @property
+    def seconds(self) -> float:
+        return len(self.loglikes) / FRAMES_PER_SECOND
+
+
+@storable
+@dataclass(frozen=True)
+class Network:
+    """Head 0 tells speech from other sound. Head 1 gives the phone loop's states, and the last the finest classes."""
+
+    weights: Weights
+    dilations: tuple[int, ...]
+    log_priors: np.ndarray
+    """[phones, states per phone]. The first phone is silence."""
+    centre: np.ndarray
+    whitener: np.ndarray
+    """With `centre`, maps the top layer to its principal components, largest first."""
+
+    @functools.cached_property
+    def _weights(self) -> Weights:
+        return {name: values.astype(np.float32) for name, values in self.weights.items()}
+
+    def top_layer(self, features: np.ndarray) -> np.ndarray:
+        return unit_rms(forward(self._weights, self.dilations, spliced(features, INPUT_CONTEXT, INPUT_CONTEXT, STRIDE))[0])[0]
+
+    def listen(self, features: np.ndarray) -> Frames:
+        top = self.top_layer(features) if len(features) else np.empty((0, len(self.centre)), np.float32)
+        is_speech = self._find_speech(top)
+        top = top[is_speech]
+        logits = self._logits(top, 1)
+        phones = _softmax(logits).reshape(len(top), *self.log_priors.shape).sum(axis=2)
+        loglikes = np.repeat(logits - self.log_priors.ravel(), STRIDE, axis=0)
+        return Frames(loglikes, self._sums(top, phones), np.repeat(is_speech, STRIDE)[: len(features)])
+
+    def _logits(self, top: np.ndarray, head: int) -> np.ndarray:
+        return top @ self._weights[f"head{head}"] + self._weights[f"head_bias{head}"]
+
+    def _find_speech(self, top: np.ndarray) -> np.ndarray:
+        logits = self._logits(top, 0)
+        return speech_runs(np.clip(logits[:, 1] - logits[:, 0] - _SPEECH_LOG_ODDS, -_SURE, _SURE))
+
+    def _sums(self, top: np.ndarray, phones: np.ndarray) -> tuple[np.ndarray, ...]:
+        """How often each fine class occurs, how each phone sounds, and how sounds go together and follow each other."""
+        sounding = 1 - phones[:, 0]
+        finest = sum(name.startswith("head_bias") for name in self.weights) - 1
+        occupancy = sounding @ _softmax(self._logits(top, finest) * _SOFTENING)
+        embeddings = (top - self.centre) @ self.whitener
+        by_phone = np.column_stack([phones.sum(axis=0), phones.T @ embeddings[:, :_PHONE_DIMENSION]])
+        mass = sounding.sum(keepdims=True)
+        embeddings -= sounding @ embeddings / max(mass[0], 1)
+        weighted = embeddings * sounding[:, None]
+        together = (weighted.T @ embeddings).take(_upper_triangle(embeddings.shape[1]))
+        following = weighted[:-_LAG, :_LAG_DIMENSION].T @ embeddings[_LAG:, :_LAG_DIMENSION]
+        return occupancy[:, None], by_phone, np.append(mass, together)[None], np.append(mass, following)[None]
+
+
+@kernel
+def speech_runs(log_odds: np.ndarray) -> np.ndarray:
+    """The best division into speech and other sound when each change costs something: a two-state Viterbi search."""
+    leads = np.empty(len(log_odds))
+    lead = 0.0
+    for t in range(len(log_odds)):
+        leads[t] = lead = min(max(lead, -_CHANGE_COST), _CHANGE_COST) + log_odds[t]
+    is_speech = np.empty(len(log_odds), np.bool_)
+    threshold = 0.0
+    for t in range(len(log_odds) - 1, -1, -1):
+        is_speech[t] = leads[t] > threshold
+        threshold = -_CHANGE_COST if is_speech[t] else _CHANGE_COST
+    return is_speech
+
+
+def _softmax(logits: np.ndarray) -> np.ndarray:
+    shares = logits - logits.max(axis=1, keepdims=True)
+    np.exp(shares, out=shares)
+    shares /= shares.sum(axis=1, keepdims=True)
+    return shares
+
+
+@functools.cache
+def _upper_triangle(size: int) -> np.ndarray:
+    return np.flatnonzero(np.triu(np.ones((size, size))))

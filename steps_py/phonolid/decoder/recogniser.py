@@ -7,7 +7,7 @@ import numpy as np
 from phonolid.base.storage import storable
 from phonolid.decoder.features import FeatureSettings, delta_matrix, spliced
 from phonolid.decoder.gmm import Gmm
-from phonolid.decoder.network import Network
+from phonolid.decoder.network import Frames, Network
 
 SILENCE = "sil"
 
@@ -50,6 +50,16 @@ class Recogniser:
 
     def inputs(self, features: np.ndarray) -> np.ndarray:
         return self.transform(features) if self.transform else features
+
+    def listen(self, features: np.ndarray) -> Frames:
+        if isinstance(self.acoustics, Gmm):
+            return Frames(self.acoustics.loglikes(self.inputs(features)))
+        assert self.acoustics, "only Kaldi can decode with this model"
+        return self.acoustics.listen(features)
+
+    def phone_loop(self) -> np.ndarray:
+        assert self.stay is not None, "only Kaldi can decode with this model"
+        return self.stay
 
     def flat_grammar(self) -> np.ndarray:
         """[1, phones] log-probabilities that favour no phone."""

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from phonolid.base.errors import PhonolidError, refuse, suggest
+from phonolid.base.errors import refuse, suggest
 from phonolid.base.files import write_lines
 from phonolid.base.tables import canonical, column_name, read_headed, read_keyed, unguarded, write_tsv
 from phonolid.corpus.labels import fold_label
@@ -84,15 +84,17 @@ def read_pairs(path: Path) -> dict[str, str]:
 
 
 def targets_of(scores: Scores) -> list[str]:
-    return [language for language in scores.languages if language != UNKNOWN]
+    """With one language against a background, the background is the second class."""
+    return [language for language in scores.languages if language != UNKNOWN or len(scores.languages) == 2]
 
 
 def as_trials(scores: Scores, truth: Sequence[str]) -> Trials:
     """`truth` is each row's language. One that has no column is out of set."""
     targets = targets_of(scores)
     column = {language: n for n, language in enumerate(targets)}
-    unknown = scores.columns([UNKNOWN]).values[:, 0] if UNKNOWN in scores.languages else None
-    return Trials(scores.columns(targets).values, np.array([column.get(name, OUT_OF_SET) for name in truth]), unknown)
+    unknown = scores.columns([UNKNOWN]).values[:, 0] if len(targets) < len(scores.languages) else None
+    other = column.get(UNKNOWN, OUT_OF_SET)
+    return Trials(scores.columns(targets).values, np.array([column.get(name, other) for name in truth], int), unknown)
 
 
 def match_key(scores: Scores, key: Mapping[str, str], label_map: Mapping[str, str]) -> tuple[Trials, Counter[str]]:
@@ -103,13 +105,11 @@ def match_key(scores: Scores, key: Mapping[str, str], label_map: Mapping[str, st
     truth = [folded[label] for label in key.values()]
     present = Counter(truth)
     outside = Counter({language: n for language, n in present.items() if language not in targets})
-    if len(targets) < 2:
-        raise PhonolidError("The scores need columns for two or more languages.")
     refuse(
         [
             f"The column '{name}' has no trials in the key. Remove it, or give a label map. {suggest(name, outside) if outside else ''}"
             for name in targets
-            if name not in present
+            if name not in present and not (name == UNKNOWN and outside)
         ]
     )
     return as_trials(scores.rows(list(key)), truth), outside

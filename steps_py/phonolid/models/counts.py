@@ -1,5 +1,6 @@
 """Counts: what a tokenizer says about some utterances, whichever way it decoded them."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -19,8 +20,8 @@ class Counts:
     symbols: tuple[str, ...]
     ngrams: tuple[csr_array, ...]
     """For each order n from 1, [rows, len(symbols) ** n]. The last symbol varies fastest."""
-    sums: np.ndarray
-    """[rows, classes, 1 + dimension]: the frames in each class, and the sum of their embeddings. May be empty."""
+    sums: tuple[np.ndarray, ...] = ()
+    """From a network: blocks of [rows, classes, 1 + dimension], the frames in each class and the sum of their vectors."""
 
     @classmethod
     def of_sequences(cls, symbols: tuple[str, ...], sequences: Sequence[np.ndarray], order: int) -> "Counts":
@@ -32,7 +33,7 @@ class Counts:
             within = rows[n:] == rows[: len(columns)]
             entries = np.ones(within.sum(), np.float32), (rows[n:][within].astype(np.int32), columns[within].astype(np.int32))
             ngrams.append(csr_array(entries, shape=(len(sequences), len(symbols) ** (n + 1))))
-        return cls(symbols, tuple(ngrams), np.empty((len(sequences), 0, 1), np.float32))
+        return cls(symbols, tuple(ngrams))
 
     @classmethod
     def of_expectations(cls, symbols: tuple[str, ...], rows: Iterable[Sequence[np.ndarray]], order: int) -> "Counts":
@@ -51,28 +52,28 @@ class Counts:
             )
             for n in range(order)
         ]
-        return cls(symbols, tuple(ngrams), np.empty((length, 0, 1), np.float32))
+        return cls(symbols, tuple(ngrams))
 
     @classmethod
     def stack(cls, parts: Sequence["Counts"]) -> "Counts":
         if len(parts) == 1:
             return parts[0]
         ngrams = [vstack(same, format="csr") for same in zip(*(part.ngrams for part in parts), strict=True)]
-        return cls(parts[0].symbols, tuple(ngrams), np.concatenate([part.sums for part in parts]))
+        sums = [np.concatenate(same) for same in zip(*(part.sums for part in parts), strict=True)]
+        return cls(parts[0].symbols, tuple(ngrams), tuple(sums))
 
     def __len__(self) -> int:
-        return len(self.sums)
+        return (*self.ngrams, *self.sums)[0].shape[0]
 
     def __getitem__(self, rows: np.ndarray) -> "Counts":
-        return Counts(self.symbols, tuple(table[rows] for table in self.ngrams), self.sums[rows])
+        return Counts(self.symbols, tuple(table[rows] for table in self.ngrams), tuple(block[rows] for block in self.sums))
 
     def pooled(self, groups: np.ndarray, count: int) -> "Counts":
         """`count` rows: each the sum of the rows that `groups` sends to it."""
         if count == len(self) and (groups == np.arange(count)).all():
             return self
         adder = csr_array((np.ones(len(self), np.float32), (groups, np.arange(len(self)))), shape=(count, len(self)))
-        _, classes, width = self.sums.shape
-        sums = (adder @ self.sums.reshape(len(self), classes * width)).reshape(count, classes, width)
+        sums = tuple((adder @ b.reshape(len(b), math.prod(b.shape[1:]))).reshape(count, *b.shape[1:]) for b in self.sums)
         return Counts(self.symbols, tuple(adder @ table for table in self.ngrams), sums)
 
     def frequencies(self, order: int) -> csr_array:
@@ -105,6 +106,9 @@ class Batch(NamedTuple):
     streams: Sequence[Counts]
     """One for each tokenizer and grammar, with the same rows."""
     labels: np.ndarray
+    seconds: np.ndarray | None = None
+    voices: np.ndarray | None = None
+    """Each speaker's number among those of its language."""
 
 
 Batches = Callable[[], Iterable[Batch]]

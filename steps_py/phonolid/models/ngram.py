@@ -62,7 +62,7 @@ class NgramScorer(Settings):
 
     def fit(self, batches: Batches, classes: int) -> NgramModels:
         totals: dict[tuple[int, int], np.ndarray] = {}
-        for streams, labels in batches():
+        for streams, labels, *_ in batches():
             if (cells := classes * sum(len(counts.symbols) ** self.order for counts in streams)) > _MOST_CELLS:
                 raise PhonolidError(
                     f"These n-gram models would hold {cells:,} probabilities; the limit is {_MOST_CELLS:,}. "

@@ -21,6 +21,12 @@ class Scores:
     seconds: np.ndarray
     """Of speech."""
 
+    @classmethod
+    def stack(cls, languages: Sequence[str], parts: Sequence["Scores"]) -> "Scores":
+        values = np.concatenate([np.empty((0, len(languages))), *(part.columns(languages).values for part in parts)])
+        seconds = np.concatenate([np.empty(0), *(part.seconds for part in parts)])
+        return cls(tuple(name for part in parts for name in part.utterances), tuple(languages), values, seconds)
+
     def rows(self, utterances: Sequence[str]) -> "Scores":
         """In that order. An utterance that was not scored gets NaN."""
         position = {name: n for n, name in enumerate(self.utterances)}

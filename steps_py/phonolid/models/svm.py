@@ -18,8 +18,8 @@ def frequency_vectors(counts: Counts, order: int) -> csr_array:
 def gather_vectors(batches: Batches, order: int) -> tuple[list[Counts], np.ndarray]:
     """All rows of each stream, still sparse, and their labels. An SVM needs them at once."""
     parts, labels = [], []
-    for streams, own in batches():
-        parts.append([Counts(c.symbols, c.ngrams[:order], c.sums[:, :0].copy()) for c in streams])
+    for streams, own, *_ in batches():
+        parts.append([Counts(c.symbols, c.ngrams[:order]) for c in streams])
         labels.append(own)
     return [Counts.stack(stream) for stream in zip(*parts, strict=True)], np.concatenate(labels)
 

@@ -28,7 +28,7 @@ class VpfScorer(GaussianSettings):
 
     def fit(self, batches: Batches, classes: int) -> VpfModels:
         sums: list[GaussianSums] = []
-        for streams, labels in batches():
+        for streams, labels, *_ in batches():
             sums = sums or [GaussianSums(self, classes, len(counts.symbols)) for counts in streams]
             for own, counts in zip(sums, streams, strict=True):
                 own.add(counts.frequencies(1).toarray(), labels)

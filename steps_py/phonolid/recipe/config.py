@@ -43,8 +43,8 @@ def load_experiment(path: Path) -> Experiment:
         seen.append(base_path)
         parent, parent_lines = _read(base_path)
         values, lines = _inherit(values, parent), parent_lines | lines
-    if isinstance(systems := own.get("systems", values.get("systems")), dict):
-        values.setdefault("evaluate", list(systems))
+    systems = own.get("systems", values.get("systems"))
+    values.setdefault("evaluate", list(systems) if isinstance(systems, dict) and systems else ["reported under `systems`"])
 
     def placed(location: Location, message: str) -> str:
         known = _within(values, location)

@@ -51,7 +51,7 @@ class Digests(NamedTuple):
         return cls(
             digest([[(u.id, u.source, u.recording, u.start, u.end) for u in utterances], files]),
             digest([(u.language, u.speaker) for u in utterances]),
-            digest([(u.language, u.text) for u in utterances]),
+            digest([(u.id, u.language, u.text) for u in utterances]),
         )
 
 
@@ -127,6 +127,7 @@ def _shards(made: list[cuts.Cut]) -> Iterator[list[Utterance]]:
 class Label(NamedTuple):
     language: str
     voice: str
+    recording: str
     speakers: list[str]
     """Empty when the directory names none."""
     audio: list[str]
@@ -151,7 +152,8 @@ class Labels(Step):
             own = [source[clip] for clip in clips[key]]
             language = fold_label(own[0].language or "", self.label_map)
             speakers = sorted({u.speaker for u in own if u.speaker})
-            table[key] = Label(language, own[0].voice, speakers, sorted({digest(u.source) for u in own}))
+            recording = key if self.segments.joined_by else own[0].recording or own[0].id
+            table[key] = Label(language, own[0].voice, recording, speakers, sorted({digest(u.source) for u in own}))
         write_json(self.folder / "labels.json", list(table.items()))
 
     def read(self) -> dict[str, Label]:

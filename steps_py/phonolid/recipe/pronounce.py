@@ -8,7 +8,7 @@ from phonolid.base.files import read_json, write_json
 from phonolid.corpus.datadir import Utterance
 from phonolid.corpus.labels import fold_label
 from phonolid.corpus.pronunciation import Lexicon, Transcript, as_letters, as_phones, with_espeak
-from phonolid.recipe.data import Segments, Selection
+from phonolid.recipe.data import Selection
 from phonolid.recipe.step import Step
 
 METHODS = ("espeak", "letters", "phones")
@@ -17,7 +17,6 @@ METHODS = ("espeak", "letters", "phones")
 @dataclass(frozen=True)
 class Pronounce(Step):
     selection: Selection = field(compare=False)
-    segments: Segments
     text: str
     method: str
     """One of `METHODS`, or the path of a lexicon."""

@@ -110,20 +110,23 @@ class Monophones(RecogniserStep):
             silences = [phone for phone in data.phone_ids() if phone in (SILENCE, RARE)]
             self.keep(space, describe(model, data.phone_ids(), silences, self.data[0].features.settings, trainer.transform))
             space.keep(self.folder, "ali.ark")
-        for key in data.transcripts.keys() - aligned:
-            position, _, utterance = key.partition("-")
-            left_out[self.data[int(position)].name, utterance] = "it does not fit its text"
+        left_out |= {self._located(key): "it does not fit its text" for key in data.transcripts.keys() - aligned}
         rows = sorted((*where, cause) for where, cause in left_out.items())
         write_tsv(self.folder / "left_out.tsv", ["data", "utterance", "cause"], rows)
         hours = sum(data.frames[key] for key in aligned) / 360_000
         write_json(self.folder / "summary.json", {"phones": len(data.phone_ids()), "hours": hours, "left_out": len(rows)})
 
-    def alignments(self) -> dict[str, np.ndarray]:
-        """The row of the model's `states` for each frame, by `utterance_key`."""
+    def alignments(self) -> tuple[dict[tuple[str, str], np.ndarray], int]:
+        """Each frame's pdf, by data set and utterance; and the number of pdfs."""
         with workspace() as space:
             self.link_into(space)
-            states = read_model(space).transition_states().astype(np.int32)
-        return {key: states[ids] for key, ids in read_integer_vectors(self.folder / "ali.ark")}
+            model = read_model(space)
+        pdfs = model.states[model.transition_states(), 2].astype(np.int16)
+        return {self._located(key): pdfs[ids] for key, ids in read_integer_vectors(self.folder / "ali.ark")}, len(model.gmms)
+
+    def _located(self, key: str) -> tuple[str, str]:
+        position, _, utterance = key.partition("-")
+        return self.data[int(position)].name, utterance
 
     def summary(self) -> Iterator[str]:
         summary = read_json(self.folder / "summary.json")

@@ -211,7 +211,7 @@ class Config(Settings):
     recognisers: dict[Name, Annotated[RecogniserSettings, Field(discriminator="kind"), _kind("monophone")]]
     tokenizers: dict[Name, TokenizerSettings]
     systems: dict[Name, SystemSettings] = Field(min_length=1)
-    evaluate: Names = ()
+    evaluate: Names = Field(min_length=1)
     experiments: tuple[Annotated[ExperimentSettings, Field(discriminator="kind"), _kind()], ...] = ()
     export: Annotated[Export, BeforeValidator(lambda v: {"system": v} if isinstance(v, str) else v)] | None = None
     jobs: JobSettings = JobSettings()
@@ -223,6 +223,12 @@ class Config(Settings):
 
     def tokenizers_of(self, system: str) -> list[str]:
         return list(dict.fromkeys(name for leaf in self.leaves(system) for name in leaf.tokenizers))
+
+    @property
+    def exported(self) -> Export | None:
+        """By default the last system that is evaluated and needs no Kaldi to decode."""
+        able = [s for s in self.evaluate if all(self.tokenizers[name].decoder == "fused" for name in self.tokenizers_of(s))]
+        return self.export or (Export(system=able[-1]) if able else None)
 
     @property
     def headline(self) -> str:

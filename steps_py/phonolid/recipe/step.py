@@ -30,6 +30,8 @@ class Step(ABC):
     """Raise it when the same inputs and settings begin to give other results."""
     uses_kaldi: ClassVar[bool] = False
     threads: ClassVar[int] = 1
+    published: ClassVar[tuple[str, ...]] = ()
+    """Files that are also put at the top of the experiment's folder."""
 
     def shards(self) -> int:
         return 1

@@ -12,6 +12,8 @@ from phonolid.models.folds import out_of_fold
 from phonolid.models.logistic import WeightedSum
 from phonolid.system.system import FittedBackend, FittedScorer
 
+NO_FOLD = -1
+
 
 class Scorer(Protocol):
     def fit(self, batches: Batches, classes: int) -> FittedScorer: ...
@@ -27,9 +29,11 @@ class CountStore:
 
     parts: Sequence[tuple[int, Callable[[], Sequence[Counts]]]]
     """Each part's number of rows, and how to read its streams."""
+    seconds: np.ndarray
+    voices: np.ndarray
 
     def batches(self, labels: np.ndarray, chosen: np.ndarray) -> Batches:
-        return lambda: (Batch(streams, labels[rows]) for rows, streams in self._read(chosen))
+        return lambda: (Batch(streams, labels[rows], self.seconds[rows], self.voices[rows]) for rows, streams in self._read(chosen))
 
     def scores(self, scorer: FittedScorer, chosen: np.ndarray) -> np.ndarray:
         return np.concatenate([scorer.score(streams).astype(np.float32) for _, streams in self._read(chosen)])

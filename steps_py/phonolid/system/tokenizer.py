@@ -3,19 +3,24 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, NamedTuple
+from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
+from phonolid.base import storage
 from phonolid.base.errors import refuse, suggest
 from phonolid.base.settings import Settings
 from phonolid.base.storage import storable
 from phonolid.decoder.forward_backward import ForwardBackward
-from phonolid.decoder.recogniser import Frames, Recogniser
+from phonolid.decoder.network import Frames
+from phonolid.decoder.recogniser import Recogniser
 from phonolid.decoder.speech import Speech
 from phonolid.decoder.viterbi import PhonePath, Viterbi
-from phonolid.models.counts import Counts
+from phonolid.models.counts import Counts, StoredTable
+
+_LOGLIKES_AT_ONCE = 4_000_000
 
 
 @storable
@@ -33,11 +38,15 @@ class Counting(Settings):
         return self.acoustic_scale or (1.0 if self.counts == "best" else 0.1)
 
 
-class Tokens(NamedTuple):
+@dataclass(frozen=True)
+class Tokens:
     streams: list[Counts]
     """One for each grammar."""
     seconds: np.ndarray
     """Of speech, in each row."""
+
+    def __getitem__(self, rows: np.ndarray) -> "Tokens":
+        return Tokens([own[rows] for own in self.streams], self.seconds[rows])
 
     def pooled(self, groups: np.ndarray, count: int) -> "Tokens":
         return Tokens([own.pooled(groups, count) for own in self.streams], np.bincount(groups, self.seconds, count))
@@ -46,6 +55,16 @@ class Tokens(NamedTuple):
     def stack(cls, parts: Sequence["Tokens"]) -> "Tokens":
         streams = [Counts.stack(same) for same in zip(*(part.streams for part in parts), strict=True)]
         return cls(streams, np.concatenate([part.seconds for part in parts]))
+
+
+def save_tokens(path: Path, tokens: Tokens) -> None:
+    streams = [(own.symbols, [StoredTable.of(table) for table in own.ngrams], own.sums) for own in tokens.streams]
+    storage.save(path, (streams, tokens.seconds))
+
+
+def load_tokens(path: Path) -> Tokens:
+    streams, seconds = storage.load(path)
+    return Tokens([Counts(symbols, tuple(t.table() for t in tables), sums) for symbols, tables, sums in streams], seconds)
 
 
 def counted_phones(recogniser: Recogniser, ignore: Sequence[str]) -> np.ndarray:
@@ -84,7 +103,8 @@ class Tokenizer:
     def tokenize(self, pieces: Sequence[Speech]) -> Tokens:
         """With the fused decoder: likelihoods are computed once for all grammars."""
         parts = []
-        for batch in self._batches(pieces):
+        nothing = Speech(np.empty((0, self.recogniser.features.cepstra), np.float32), np.empty(0, bool))
+        for batch in self._batches(pieces or [nothing]):
             if self.counting.counts == "best":
                 paths = [self.viterbi.best_paths(frames.loglikes) for frames in batch]
                 streams = [self.count_paths(own) for own in zip(*paths, strict=True)]
@@ -94,9 +114,10 @@ class Tokenizer:
                     Counts.of_expectations(self.symbols, (search.expected_counts(f.loglikes, order) for f in batch), order)
                     for search in self._forward_backward
                 ]
-            streams[0] = replace(streams[0], sums=np.stack([frames.sums for frames in batch]))
+            streams[0] = replace(streams[0], sums=tuple(map(np.stack, zip(*(frames.sums for frames in batch), strict=True))))
             parts.append(Tokens(streams, np.array([frames.seconds for frames in batch])))
-        return Tokens.stack(parts)
+        tokens = Tokens.stack(parts)
+        return tokens if pieces else tokens[np.arange(0)]
 
     def count_paths(self, paths: Iterable[PhonePath]) -> Counts:
         symbol_of = np.cumsum(self.counted) - 1
@@ -111,13 +132,11 @@ class Tokenizer:
     def _batches(self, pieces: Sequence[Speech]) -> Iterator[list[Frames]]:
         """Large enough to spread the cost of making sparse tables, and small enough for memory."""
         batch: list[Frames] = []
+        size = 0
         for piece in pieces:
             batch.append(self.recogniser.listen(piece.features))
-            if sum(frames.loglikes.size for frames in batch) > _LOGLIKES_AT_ONCE:
+            if (size := size + batch[-1].loglikes.size) > _LOGLIKES_AT_ONCE:
                 yield batch
-                batch = []
+                batch, size = [], 0
         if batch:
             yield batch
-
-
-_LOGLIKES_AT_ONCE = 4_000_000

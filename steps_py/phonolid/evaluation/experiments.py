@@ -1,0 +1,113 @@
+"""The papers' comparisons, as sections of the report."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from phonolid.evaluation.findings import Chart, Section, Series, Table, percent
+from phonolid.evaluation.intervals import mean_interval
+from phonolid.evaluation.metrics import Trials
+from phonolid.evaluation.outcome import METRIC_NAMES, Outcome
+from phonolid.evaluation.score_files import targets_of
+from phonolid.models.standardization import GaussianStandardizer, PerceptronStandardizer
+
+_STANDARDIZERS = {"Gaussian": GaussianStandardizer, "Perceptron": PerceptronStandardizer}
+_HISTOGRAM_BINS = 16
+
+
+def _series(name: str, x: Sequence, measured: Sequence[tuple[float, tuple[float, float]]]) -> Series:
+    return Series(name, x, [100 * value for value, _ in measured], [[100 * low, 100 * high] for _, (low, high) in measured])
+
+
+def comparison(title: str, outcomes: Mapping[str, Mapping[str, Outcome]], metrics: Sequence[str]) -> Section:
+    """`outcomes` is by test set and then by system. Each system is compared with the first and with the one before."""
+    rows, labels, measured = [], [], {metric: [] for metric in metrics}  # type: ignore[var-annotated]
+    for test, by_system in outcomes.items():
+        systems = list(by_system.values())
+        for n, (system, outcome) in enumerate(by_system.items()):
+            labels.append(system if len(outcomes) == 1 else test if len(systems) == 1 else f"{system}, {test}")
+            for metric in metrics:
+                measured[metric].append(outcome.measure(metric))
+            gaps = [percent(*outcome.difference(systems[m], metrics[-1]), signed=True) if n else "" for m in (0, n - 1)]
+            rows.append([system, test, *(percent(*measured[metric][-1]) for metric in metrics), *gaps])
+    header = ["System", "Test set", *(METRIC_NAMES[metric] for metric in metrics), "Against the first", "Against the one above"]
+    width = len(header) if any(row[-1] for row in rows) else -2
+    table = Table(f"In %, with 95% intervals. Differences are in {METRIC_NAMES[metrics[-1]]}, and paired.", header[:width], [row[:width] for row in rows])
+    chart = Chart(title, "bars", "", "%", [_series(METRIC_NAMES[metric], labels, measured[metric]) for metric in metrics])
+    return Section(title, "", [table, chart])
+
+
+def sweep(title: str, top: Sequence[int], outcomes: Mapping[str, Sequence[Outcome]]) -> Section:
+    measured = {system: [outcome.measure("eer") for outcome in own] for system, own in outcomes.items()}
+    first, *rest = outcomes.values()
+    rows = [
+        [str(k), *(percent(*own[n]) for own in measured.values()), *(percent(*own[n].difference(first[n], "eer"), signed=True) for own in rest)]
+        for n, k in enumerate(top)
+    ]
+    table = Table("EER in %, with 95% intervals", ["Phones kept", *outcomes, *["Against the first"] * len(rest)], rows)
+    series = [_series(system, list(top), own) for system, own in measured.items()]
+    return Section(title, "", [table, Chart(title, "lines", "Phones kept", "EER (%)", series)])
+
+
+def phone_sources(title: str, languages: Sequence[str], phones: Sequence[str], weights: np.ndarray, top: int) -> Section:
+    """A merged recogniser's phones are named `part:phone`."""
+    sources = [phone.partition(":")[0] for phone in phones]
+    parts = list(dict.fromkeys(sources))
+    chosen = [Counter(sources[n] for n in np.argsort(-np.abs(own), kind="stable")[:top]) for own in weights]
+    series = [Series(language, parts, [own[part] for part in parts]) for language, own in zip(languages, chosen, strict=True)]
+    sizes = ", ".join(f"{part} {count}" for part, count in Counter(sources).items())
+    chart = Chart(f"Where each language's top {top} phones come from", "heat", "Source recogniser", "Target language", series)
+    return Section(title, f"Phones in each source recogniser: {sizes}.", [chart])
+
+
+def standardization(development: Trials, test: Outcome) -> Section:
+    """Fit both standardizers to each language's development scores, and judge their posteriors on the test set."""
+    test, development = test.closed_set(), development.closed_set()
+    languages, trials = targets_of(test.scores), test.trials
+    fitted = {
+        name: [kind.fit(development.ratios[:, n], development.is_target[:, n]) for n in range(len(languages))]  # type: ignore[attr-defined]
+        for name, kind in _STANDARDIZERS.items()
+    }
+    losses, rows = {}, []
+    grids = [np.linspace(column.min(), column.max(), 200) for column in trials.ratios.T]
+    for name, own in fitted.items():
+        posteriors = np.column_stack([model(column) for model, column in zip(own, trials.ratios.T, strict=True)])
+        losses[name] = -np.log2(np.clip(np.where(trials.is_target, posteriors, 1 - posteriors), 1e-12, 1)).mean(axis=1)
+        falling = sum(bool((np.diff(model(grid)) < -1e-6).any()) for model, grid in zip(own, grids, strict=True))
+        rows.append([name, _bits(losses[name], test.speakers), f"{falling} of {len(languages)}"])
+    rows.append(["Perceptron less Gaussian", _bits(losses["Perceptron"] - losses["Gaussian"], test.speakers), ""])
+    table = Table("On the test set, with 95% intervals", ["Standardizer", "Log loss (bits)", "Languages where it is not monotonic"], rows)
+    # As in the paper, the figures show one language: here the one whose two variances differ most.
+    shown = int(np.argmax([abs(np.diff(np.log(model.densities.whiteners[:, 0]))[0]) for model in fitted["Gaussian"]]))
+    ratios, is_target = development.ratios[:, shown], development.is_target[:, shown]
+    charts = _standardization_charts(languages[shown], ratios, is_target, fitted["Gaussian"][shown], fitted["Perceptron"][shown])
+    return Section("Score standardization", "Both map a log-likelihood ratio to the posterior of the target.", [table, *charts])
+
+
+def _bits(losses: np.ndarray, speakers: Sequence[str]) -> str:
+    low, high = mean_interval(losses, speakers)
+    return f"{losses.mean():.4f} ({low:.4f} to {high:.4f})"
+
+
+def _standardization_charts(
+    language: str, ratios: np.ndarray, is_target: np.ndarray, gaussian: GaussianStandardizer, perceptron: PerceptronStandardizer
+) -> list[Chart]:
+    edges = np.histogram_bin_edges(ratios, _HISTOGRAM_BINS)
+    centres, grid = (edges[:-1] + edges[1:]) / 2, np.linspace(edges[0], edges[-1], 200)
+    counts = [np.histogram(ratios[own], edges)[0] for own in (~is_target, is_target)]
+    densities = np.exp(gaussian.densities.log_likelihoods(grid[:, None])).T
+    distributions = []
+    for name, count, density in zip(("Background", "Target"), counts, densities, strict=True):
+        distributions.append(Series(name, centres.tolist(), (count / count.sum() / np.diff(edges)).tolist()))
+        distributions.append(Series(f"{name}, Gaussian", grid.tolist(), density.tolist(), dashed=True))
+    filled = sum(counts) > 0
+    mappings = [
+        Series("Measured", centres[filled].tolist(), (counts[1][filled] / (counts[0] + counts[1])[filled]).tolist()),
+        Series("Gaussian", grid.tolist(), gaussian(grid).tolist(), dashed=True),
+        Series("Perceptron", grid.tolist(), perceptron(grid).tolist(), dashed=True),
+    ]
+    return [
+        Chart(f"Figure 5: development scores for {language}", "curves", "Log-likelihood ratio", "Density", distributions),
+        Chart(f"Figure 6: the posterior of {language}", "curves", "Log-likelihood ratio", "Posterior", mappings),
+    ]

@@ -1,0 +1,50 @@
+"""What an experiment found, as tables and charts that the report lays out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from phonolid.base.storage import storable
+
+
+@storable
+@dataclass(frozen=True)
+class Table:
+    caption: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+@storable
+@dataclass(frozen=True)
+class Series:
+    name: str
+    x: Sequence[float] | Sequence[str]
+    y: Sequence[float]
+    intervals: Sequence[Sequence[float]] = ()
+    dashed: bool = False
+
+
+@storable
+@dataclass(frozen=True)
+class Chart:
+    """A heat map has one series for each row."""
+
+    caption: str
+    kind: Literal["bars", "lines", "curves", "det", "heat"]
+    x_label: str
+    y_label: str
+    series: Sequence[Series]
+
+
+@storable
+@dataclass(frozen=True)
+class Section:
+    title: str
+    text: str
+    items: Sequence[Table | Chart]
+
+
+def percent(value: float, interval: Sequence[float] = (), signed: bool = False) -> str:
+    shape = "+.1f" if signed else ".1f"
+    return format(100 * value, shape) + (f" ({100 * interval[0]:{shape}} to {100 * interval[1]:{shape}})" if len(interval) else "")

@@ -1,0 +1,73 @@
+"""One system's scores on one test set, with the truth."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from phonolid.base.storage import storable
+from phonolid.evaluation import metrics
+from phonolid.evaluation.intervals import bootstrap, rate_interval
+from phonolid.evaluation.metrics import OUT_OF_SET, Trials
+from phonolid.evaluation.score_files import as_trials
+from phonolid.models.scores import Scores
+
+METRICS = {
+    "error": metrics.error,
+    "pairwise_error": metrics.pairwise_error,
+    "eer": lambda trials: metrics.eer(*metrics.pooled_ratios(trials)),
+    "cavg": metrics.cavg,
+}
+METRIC_NAMES = {"error": "N-way error", "pairwise_error": "Pairwise error", "eer": "EER", "cavg": "Cavg"}
+
+
+@storable
+@dataclass(frozen=True)
+class Outcome:
+    scores: Scores
+    truth: tuple[str, ...]
+    speakers: tuple[str, ...]
+    durations: np.ndarray
+    """Of the audio, in seconds."""
+
+    @cached_property
+    def trials(self) -> Trials:
+        return as_trials(self.scores, self.truth)
+
+    def __getitem__(self, chosen: np.ndarray) -> "Outcome":
+        utterances, truth, speakers = (tuple(np.array(own, object)[chosen].tolist()) for own in (self.scores.utterances, self.truth, self.speakers))
+        return Outcome(self.scores.rows(utterances), truth, speakers, self.durations[chosen])
+
+    def closed_set(self) -> "Outcome":
+        return self[self.trials.truth != OUT_OF_SET]
+
+    def measure(self, metric: str) -> tuple[float, tuple[float, float]]:
+        """The value on the closed set, and its 95% interval."""
+        closed = self.closed_set()
+        if metric == "error":
+            return metrics.error(closed.trials), rate_interval(closed.trials.wrong, closed.speakers)
+        ((low, high),) = bootstrap(lambda rows: [METRICS[metric](closed.trials[rows])], closed.speakers)
+        return METRICS[metric](closed.trials), (low, high)
+
+    def difference(self, other: "Outcome", metric: str) -> tuple[float, tuple[float, float]]:
+        """This system's value less the other's, with a paired interval, on the trials that both have in set."""
+        shared = (self.trials.truth != OUT_OF_SET) & (other.trials.truth != OUT_OF_SET)
+        ours, theirs = self[shared], other[shared]
+
+        def gap(rows: np.ndarray) -> list[float]:
+            return [METRICS[metric](ours.trials[rows]) - METRICS[metric](theirs.trials[rows])]
+
+        ((low, high),) = bootstrap(gap, ours.speakers)
+        return gap(np.arange(shared.sum()))[0], (low, high)
+
+    def figures(self) -> dict[str, float]:
+        """One row of the results table."""
+        closed = self.closed_set()
+        row = {"trials": len(closed.truth), **metrics.summarise(self.trials)}
+        row["pairwise_error"] = metrics.pairwise_error(self.trials)
+        row["ece"] = metrics.calibration_error(closed.trials.confidences(), ~closed.trials.wrong)
+        for metric in ("error", "eer", "cavg"):
+            row[f"{metric}_low"], row[f"{metric}_high"] = self.measure(metric)[1]
+        row["out_of_set"] = len(self.truth) - len(closed.truth)
+        row["no_speech"] = int(np.isnan(self.scores.values[:, 0]).sum())
+        return row

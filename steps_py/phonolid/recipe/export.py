@@ -1,0 +1,26 @@
+"""Stage 9: a model bundle that needs neither Kaldi nor this folder."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from phonolid.recipe.step import Step
+from phonolid.recipe.systems import FitReference, FitSystem
+from phonolid.system.bundle import Model, save_bundle
+
+
+@dataclass(frozen=True)
+class Export(Step):
+    system: FitSystem
+    reference: FitReference | None
+    unknown_prior: float
+    kind = "evaluate"
+    published = ("model.zip",)
+
+    def run(self, shard: int) -> None:
+        decodes = dict(self.system.folds.data[0].decodes)
+        reference = self.reference.read() if self.reference else None
+        model = Model({name: own.tokenizer() for name, own in decodes.items()}, self.system.system(), reference, self.unknown_prior)
+        save_bundle(self.folder / "model.zip", model)
+
+    def summary(self) -> Iterator[str]:
+        yield f"{(self.folder / 'model.zip').stat().st_size / 1e6:.1f} MB"

@@ -1,0 +1,30 @@
+"""Stage 4: how well each phone tells each language from the rest."""
+
+from dataclasses import dataclass
+
+from phonolid.base import storage
+from phonolid.base.errors import PhonolidError
+from phonolid.base.tables import write_tsv
+from phonolid.models.talm import phone_weights
+from phonolid.recipe.decoding import PhoneWeightsStep
+from phonolid.recipe.labelled import Labelled, count_store, list_rows
+from phonolid.system.rows import arrange
+
+
+@dataclass(frozen=True)
+class PhoneWeights(PhoneWeightsStep):
+    data: tuple[Labelled, ...]
+    """Decoded with no grammar."""
+    kind = "fit"
+
+    def run(self, shard: int) -> None:
+        rows = arrange([row for own in self.data for row in list_rows(own)], folds=1)
+        languages, labels = rows.labels(rows.in_scorer & ~rows.background)
+        if len(languages) < 2:
+            raise PhonolidError("A target-aware grammar needs speech in two or more languages. Add some to its `data`.")
+        weights = phone_weights(count_store(self.data, rows).batches(labels, labels >= 0), len(languages))
+        storage.save(self.folder / "weights.zip", (languages, weights))
+        write_tsv(self.folder / "weights.tsv", ["phone", *languages], ([s, *w] for s, w in zip(self.phones(), weights.T.tolist(), strict=True)))
+
+    def phones(self) -> tuple[str, ...]:
+        return self.data[0].decodes[0][1].tokenizer().symbols

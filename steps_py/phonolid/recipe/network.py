@@ -1,0 +1,90 @@
+"""Stage 2: a network that learns from the alignments of Kaldi's recognisers, on clean and perturbed speech."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from phonolid.base.machine import cores
+from phonolid.decoder.features import FeatureSettings
+from phonolid.decoder.speech import find_speech
+from phonolid.kaldi.model import STATES_PER_PHONE
+from phonolid.kaldi.workspace import workspace
+from phonolid.models.network_training import PARTS, UNLABELLED, NetworkShape, train_network
+from phonolid.recipe.features import Features
+from phonolid.recipe.recognisers import Monophones, RecogniserStep
+
+_NON_SPEECH_SHARE = 0.08
+_NON_SPEECH_SECONDS = 8
+
+
+@dataclass(frozen=True)
+class TrainNetwork(RecogniserStep):
+    """It stands in for the GMMs of its first teacher, whose phones, HMMs and graphs it shares."""
+
+    teachers: tuple[Monophones, ...]
+    perturbed: dict[str, Features]
+    """Copies of the teachers' data sets."""
+    shape: NetworkShape
+    kind = "network"
+    threads = PARTS
+
+    def run(self, shard: int) -> None:
+        teacher = self.teachers[0].load()
+        alignments, sizes = zip(*(own.alignments() for own in self.teachers), strict=True)
+        with workspace(self.folder) as space:
+            # The frames go to disk, so that the corpus need not fit in memory.
+            with (space / "features").open("wb") as feature_file, (space / "labels").open("wb") as label_file:
+                frames = 0
+                for features, labels in self._examples(alignments, teacher.features):
+                    frames += len(features)
+                    feature_file.write(features.astype(np.float16).tobytes())
+                    label_file.write(labels.astype(np.int16).tobytes())
+            features = np.memmap(space / "features", np.float16, "r").reshape(frames, -1).view(np.ndarray)
+            labels = np.memmap(space / "labels", np.int16, "r").reshape(frames, -1).view(np.ndarray)
+            network = train_network(self.shape, features, labels, [2, *sizes], STATES_PER_PHONE, min(PARTS, cores()))
+            self.teachers[0].link_into(space)
+            self.keep(space, replace(teacher, transform=None, acoustics=network))
+
+    def _examples(
+        self, alignments: tuple[dict[tuple[str, str], np.ndarray], ...], settings: FeatureSettings
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        total = 0
+        for name, clean in {source.name: source.features for own in self.teachers for source in own.data}.items():
+            for shard in range(clean.shards()):
+                for features, labels in self._speech(name, clean, shard, alignments):
+                    total += len(features)
+                    yield features, labels
+        for features in _non_speech(round(total * _NON_SPEECH_SHARE), settings):
+            yield features, np.tile([0, *[UNLABELLED] * len(alignments)], (len(features), 1))
+
+    def _speech(
+        self, name: str, clean: Features, shard: int, alignments: tuple[dict[tuple[str, str], np.ndarray], ...]
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """A perturbed frame takes the label of the clean frame from the same moment."""
+        originals = list(clean.read(shard))
+        moments = defaultdict(list)
+        for info, speech in originals:
+            moments[info.utterance].append(info.source_frames(speech.kept))
+        copies = self.perturbed[name].read(shard) if name in self.perturbed else ()
+        for info, speech in [*originals, *copies]:
+            aligned = [own.get((name, info.utterance)) for own in alignments]
+            # Untranscribed speech only teaches the speech detector, for which its clean copy is enough.
+            if info.frames and (info.speed == 1 or any(own is not None for own in aligned)):
+                known = np.concatenate(moments[info.utterance])
+                at = np.searchsorted(known, info.source_frames(speech.kept)).clip(0, len(known) - 1)
+                columns = [np.full(info.frames, UNLABELLED) if own is None else own[at] for own in aligned]
+                yield speech.features, np.column_stack([np.ones(info.frames), *columns])
+
+
+def _non_speech(frames: int, settings: FeatureSettings) -> Iterator[np.ndarray]:
+    from phonolid.corpus.augment import degrade
+    from phonolid.corpus.non_speech import non_speech
+
+    random, rate = np.random.default_rng(0), settings.sample_rate
+    while frames > 0:
+        samples = non_speech(_NON_SPEECH_SECONDS * rate, rate, random)
+        features = find_speech(degrade(samples, rate, random) if random.random() < 0.8 else samples, settings).features
+        frames -= len(features)
+        yield features

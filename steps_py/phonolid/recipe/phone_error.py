@@ -1,0 +1,70 @@
+"""Stage 2, last part: each recogniser's phone error rate on held-out speech."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from rapidfuzz.distance import Levenshtein
+
+from phonolid.base.files import read_json, write_json
+from phonolid.corpus.pronunciation import restrict_inventory
+from phonolid.decoder.recogniser import Recogniser
+from phonolid.decoder.viterbi import PhonePath, Viterbi
+from phonolid.evaluation.intervals import bootstrap
+from phonolid.kaldi import decoding
+from phonolid.kaldi.graph import compile_graph
+from phonolid.kaldi.training import TrainingSet
+from phonolid.kaldi.workspace import workspace
+from phonolid.recipe.recognisers import RecogniserStep, Transcribed, gather
+from phonolid.recipe.step import Step
+
+_SCALE, _BEAM = 0.3, 13
+
+
+@dataclass(frozen=True)
+class PhoneError(Step):
+    """With a free phone loop, no language model, and silences left out."""
+
+    recogniser: RecogniserStep
+    data: tuple[Transcribed, ...]
+    kind = "recogniser"
+
+    def run(self, shard: int) -> None:
+        data, left_out = gather(self.data)
+        recogniser = self.recogniser.load()
+        errors, lengths = phone_errors(recogniser, data, self._decode(recogniser, data)).T
+        ((low, high),) = bootstrap(lambda rows: [errors[rows].sum() / lengths[rows].sum()], list(data.transcripts))
+        result = {"rate": errors.sum() / lengths.sum(), "low": low, "high": high, "utterances": len(errors)}
+        write_json(self.folder / "phone_error.json", {**result, "left_out": [(*at, why) for at, why in left_out.items()]})
+
+    def _decode(self, recogniser: Recogniser, data: TrainingSet) -> list[PhonePath]:
+        if recogniser.acoustics:
+            return best_flat_paths(recogniser, data)
+        with workspace(self.folder) as space:
+            self.recogniser.link_into(space)
+            compile_graph(space, recogniser.kaldi_ids, recogniser.flat_grammar()[0], _SCALE)
+            decoding.write_inputs(space, ((key, recogniser.inputs(features)) for key, features in data.features()))
+            decoding.decode_best(space, _SCALE, _BEAM)
+            return decoding.read_paths(space, list(data.transcripts), recogniser.kaldi_ids)
+
+    def figures(self) -> dict[str, float]:
+        return read_json(self.folder / "phone_error.json")
+
+    def summary(self) -> Iterator[str]:
+        own = self.figures()
+        yield f"phone error rate {own['rate']:.1%} ({own['low']:.1%} to {own['high']:.1%}) on {own['utterances']} held-out utterances"
+
+
+def best_flat_paths(recogniser: Recogniser, data: TrainingSet) -> list[PhonePath]:
+    search = Viterbi(recogniser.phone_loop(), recogniser.flat_grammar(), _SCALE)
+    return [search.best_paths(recogniser.listen(features).loglikes)[0] for _, features in data.features()]
+
+
+def phone_errors(recogniser: Recogniser, data: TrainingSet, paths: list[PhonePath]) -> np.ndarray:
+    """[utterances, 2]: edits, and the length of the reference, which takes each word's first pronunciation."""
+    rows = []
+    for words, path in zip(restrict_inventory(list(data.transcripts.values()), recogniser.phones), paths, strict=True):
+        said = [phone for word in words for phone in word[0] if phone not in recogniser.silences]
+        heard = [phone for n in path.phones if (phone := recogniser.phones[n]) not in recogniser.silences]
+        rows.append((Levenshtein.distance(said, heard), len(said)))
+    return np.array(rows)

@@ -1,0 +1,71 @@
+"""Read and check what the user supplies, before any work, and sum it up in digests."""
+
+import hashlib
+import shutil
+import subprocess
+from collections import defaultdict
+from pathlib import Path
+
+from phonolid.base.errors import PhonolidError, ProblemsError, refuse
+from phonolid.corpus.datadir import Utterance, inspect_data_dir
+from phonolid.corpus.pronunciation import Lexicon
+from phonolid.recipe.data import Digests, Selection
+from phonolid.recipe.pronounce import METHODS
+
+_UNREAD = Digests("unread", "unread", "unread")
+
+
+class Sources:
+    """Problems are gathered, so that all of them can be reported at once by `check`."""
+
+    def __init__(self, unprepared: Path | None = None) -> None:
+        """`unprepared` is a folder that a dry run has not filled."""
+        self._unprepared = unprepared
+        self._problems: dict[str, None] = {}
+        self._directories: dict[Path, list[Utterance]] = {}
+        self._digests: dict[Selection, Digests] = {}
+        self._needs: dict[Path, set[str]] = defaultdict(set)
+
+    def digests(self, selection: Selection, *needs: str) -> Digests:
+        folder = selection.folder
+        if self._unprepared and folder.absolute().is_relative_to(self._unprepared.absolute()):
+            return _UNREAD
+        self._needs[folder].update(needs)
+        if selection not in self._digests:
+            problems: list[str] = []
+            self._digests[selection] = _UNREAD
+            try:
+                if folder not in self._directories:
+                    self._directories[folder] = inspect_data_dir(folder, (), problems)
+                self._digests[selection] = Digests.of(selection.choose(self._directories[folder]))
+            except PhonolidError as error:
+                self.note(error)
+            self._problems |= dict.fromkeys(problems)
+        return self._digests[selection]
+
+    def pronunciation_version(self, method: str) -> str:
+        if method == "espeak":
+            if not shutil.which("espeak-ng"):
+                self.note(PhonolidError("`pronunciations: espeak` needs the program espeak-ng. Install it (apt install espeak-ng)."))
+                return ""
+            return subprocess.run(["espeak-ng", "--version"], capture_output=True, text=True).stdout.split("Data at")[0].strip()
+        if method in METHODS:
+            return ""
+        try:
+            Lexicon(Path(method))
+        except PhonolidError as error:
+            hint = "" if Path(method).exists() else f" `pronunciations` is a lexicon, or one of {', '.join(METHODS)}."
+            self.note(PhonolidError(f"{error}{hint}"))
+        return self.file_digest(optional=[Path(method)])
+
+    def file_digest(self, required: tuple[Path, ...] = (), optional: list[Path] | None = None) -> str:
+        self._problems |= {f"{path} does not exist. Correct the path.": None for path in required if not path.is_file()}
+        files = [path for path in [*required, *(optional or ())] if path.is_file()]
+        return hashlib.sha256(b"".join(hashlib.sha256(path.read_bytes()).digest() for path in files)).hexdigest()[:20]
+
+    def note(self, error: PhonolidError) -> None:
+        self._problems |= dict.fromkeys(error.problems if isinstance(error, ProblemsError) else [str(error)])
+
+    def check(self) -> None:
+        missing = [folder / table for folder in self._directories for table in sorted(self._needs[folder])]
+        refuse([*self._problems, *(f"{path} is missing. Add it." for path in missing if not path.is_file())])

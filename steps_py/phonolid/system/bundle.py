@@ -1,0 +1,65 @@
+"""A model bundle: one zip file of JSON and NumPy arrays, with a format version."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from phonolid.base import storage
+from phonolid.base.errors import PhonolidError, suggest
+from phonolid.decoder.features import FeatureSettings
+from phonolid.models import backends, lda, ngram, open_set, vpf, vsm  # noqa: F401  (importing makes their parts loadable)
+from phonolid.system.diagnostics import Reference
+from phonolid.system.system import System
+from phonolid.system.tokenizer import Tokenizer
+
+FORMAT = 1
+LARGEST_BUNDLE = 8 << 30
+SHIPPED = Path(__file__).parents[1] / "shipped"
+DEFAULT_MODEL = "open14"
+
+
+@storage.storable
+@dataclass(frozen=True)
+class Model:
+    tokenizers: Mapping[str, Tokenizer]
+    system: System
+    reference: Reference | None
+    unknown_prior: float
+
+    @property
+    def features(self) -> FeatureSettings:
+        return next(iter(self.tokenizers.values())).recogniser.features
+
+
+def save_bundle(path: Path, model: Model) -> None:
+    storage.save(path, {"format": FORMAT, "model": model}, compress=True)
+
+
+def find_bundle(name: str | Path) -> Path:
+    """The name of a shipped model, a bundle, or the folder of an experiment that exported one."""
+    shipped = {path.stem: path for path in SHIPPED.glob("*.zip")}
+    path = shipped.get(name, Path(name)) if isinstance(name, str) else name
+    path = path / "model.zip" if path.is_dir() else path
+    if not path.is_file():
+        raise PhonolidError(f"There is no model '{name}'. Give a bundle's path, or a shipped model. {suggest(str(name), shipped)}")
+    return path
+
+
+def load_bundle(name: str | Path) -> Model:
+    path = find_bundle(name)
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > LARGEST_BUNDLE:
+                raise PhonolidError(f"{path} unpacks to over {LARGEST_BUNDLE >> 30} GB, which no model needs. Export it again.")
+            index = json.loads(archive.read(storage.INDEX))["fields"]
+            if index["format"] > FORMAT:
+                raise PhonolidError(f"{path} has format {index['format']}, and this phonolid reads up to {FORMAT}. Upgrade phonolid.")
+            model = storage.rebuild(index["model"], archive)
+            if not isinstance(model, Model):
+                raise TypeError("it holds no model")
+    except (zipfile.BadZipFile, zlib.error, LookupError, TypeError, ValueError, EOFError, OSError, RuntimeError, MemoryError) as error:
+        raise PhonolidError(f"{path} is damaged, or is not a phonolid bundle ({error}). Copy or export it again.") from None
+    return model

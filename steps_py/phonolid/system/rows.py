@@ -1,0 +1,103 @@
+"""The rows that a system learns from: their languages, and folds that never split a speaker."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from phonolid.base.errors import PhonolidError, refuse, suggest
+from phonolid.base.storage import storable
+from phonolid.decoder.speech import SHORTEST_SPEECH_SECONDS
+from phonolid.models.folds import assign_folds, fold_groups
+from phonolid.models.scores import UNKNOWN
+
+
+class Uses(NamedTuple):
+    scorer: bool = True
+    backend: bool = True
+    held_out: bool = True
+    """Whether it needs a held-out score, for the back end or for a fusion."""
+    background: bool = False
+
+
+class Row(NamedTuple):
+    name: str
+    language: str
+    voice: str
+    recording: str
+    seconds: float
+    uses: Uses = Uses()
+
+
+@storable
+@dataclass(frozen=True)
+class Rows:
+    names: tuple[str, ...]
+    languages: np.ndarray
+    seconds: np.ndarray
+    voices: np.ndarray
+    """Each speaker's number among those of its language, from the one with most speech down."""
+    folds: np.ndarray
+    in_scorer: np.ndarray
+    in_backend: np.ndarray
+    held_out: np.ndarray
+    background: np.ndarray
+    single_voices: tuple[str, ...]
+    """Languages with one voice. Their folds divide recordings instead."""
+
+    def labels(self, used: np.ndarray, separate_background: bool = False) -> tuple[tuple[str, ...], np.ndarray]:
+        """The classes of the `used` rows, targets first, and each row's class or -1."""
+        pooled = np.where(self.background, UNKNOWN, self.languages)
+        names = self.languages if separate_background else pooled
+        classes = [*np.unique(names[used & ~self.background]).tolist(), *np.unique(names[used & self.background]).tolist()]
+        number = {name: n for n, name in enumerate(classes)}
+        return tuple(classes), np.where(used, [number.get(name, -1) for name in names.tolist()], -1)
+
+
+def arrange(rows: Sequence[Row], folds: int, targets: Sequence[str] | None = None) -> Rows:
+    """Rows without speech, and background rows in a target language, stay listed but are not used."""
+    if not rows:
+        raise PhonolidError("There is no audio to learn from.")
+    names, spoken, voices, recordings, lengths, uses = zip(*rows, strict=True)
+    in_scorer, in_backend, held_out, background = np.array(uses).T
+    languages, seconds = np.array([language or UNKNOWN for language in spoken]), np.array(lengths)
+    background = background | (languages == UNKNOWN)
+    present = set(languages[(in_scorer | in_backend) & ~background].tolist())
+    refuse([f"There is no training speech in '{name}'. {suggest(name, present)}" for name in targets or () if name not in present])
+    is_target = np.isin(languages, list(targets or present))
+    usable = (seconds >= SHORTEST_SPEECH_SECONDS) & ~(background & is_target)
+    teaches = usable & (is_target | background)
+    if silent := set(targets or present) - set(languages[teaches].tolist()):
+        raise PhonolidError(f"No speech was found in the training audio of {', '.join(sorted(silent))}. Check it.")
+    groups, single_voices = fold_groups(languages.tolist(), voices, recordings)
+    # Background languages are held out whole, because `unknown` must be judged on languages that were never heard.
+    named = background & (languages != UNKNOWN) & (len(set(languages[background].tolist()) - {UNKNOWN}) >= folds)
+    elsewhere = {voice for voice, is_background in zip(voices, named, strict=True) if not is_background}
+    groups = _tie_voices([f"language {row.language}" if whole else g for row, g, whole in zip(rows, groups, named, strict=True)], voices, named, elsewhere)
+    strata = list(zip(np.where(background, UNKNOWN, languages).tolist(), usable.tolist(), in_scorer.tolist(), strict=True))
+    single = tuple(language for language in single_voices if language in (targets or present))
+    masks = in_scorer & teaches, in_backend & teaches, held_out & usable, background
+    return Rows(names, languages, seconds, _voice_numbers(rows), assign_folds(groups, strata, folds), *masks, single)
+
+
+def _voice_numbers(rows: Sequence[Row]) -> np.ndarray:
+    speech: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    for row in rows:
+        speech[row.language][row.voice] -= row.seconds
+    number = {(language, voice): n for language, own in speech.items() for n, voice in enumerate(sorted(own, key=own.__getitem__))}
+    return np.array([number[row.language, row.voice] for row in rows])
+
+
+def _tie_voices(groups: list[str], voices: Sequence[str], named: np.ndarray, elsewhere: set[str]) -> list[str]:
+    """A background speaker who is also heard in another language goes wherever that speech goes."""
+    home: dict[str, str] = {voice: voice for voice in elsewhere}
+    return [home.setdefault(voice, group) if whole else group for group, voice, whole in zip(groups, voices, named, strict=True)]
+
+
+def thin_languages(rows: Rows) -> list[str]:
+    """The classes whose speech all lies in one fold, so that no held-out score can be had for them."""
+    used = rows.in_backend
+    pairs = set(zip(np.where(rows.background, UNKNOWN, rows.languages)[used].tolist(), rows.folds[used].tolist(), strict=True))
+    return sorted(language for language, count in Counter(language for language, _ in pairs).items() if count < 2)
