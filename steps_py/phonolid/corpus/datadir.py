@@ -4,6 +4,8 @@ import itertools
 import math
 import os
 import re
+import sys
+from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -11,7 +13,7 @@ from typing import NamedTuple
 
 from phonolid.base.errors import PhonolidError, refuse
 from phonolid.base.files import replacing, write_lines
-from phonolid.base.tables import canonical, read_keyed
+from phonolid.base.tables import canonical, read_keyed, read_records
 from phonolid.corpus.source import Source, format_entry, parse_entry
 
 Table = dict[str, tuple[int, str]]
@@ -59,13 +61,13 @@ def inspect_data_dir(folder: Path, needs: Sequence[str], problems: list[str]) ->
     languages = _per_utterance(folder / "utt2lang", "language", index_path, index, problems)
     speakers = _per_utterance(folder / "utt2spk", "speaker", index_path, index, problems)
     texts = _per_utterance(folder / "text", None, index_path, index, problems)
-    _check_case(folder / "utt2lang", languages.values(), problems)
-    # Kaldi's way to say "no speakers" is to make each utterance its own.
-    speakers = speakers if any(key != speaker for key, speaker in speakers.items()) else {}
+    problems += case_clashes(folder / "utt2lang", languages)
+    # Kaldi's way to say "no speaker" is to make the utterance its own.
+    named = {speakers[number] for key, (number, _) in index.items() if speakers[number] != key}
     utterances = []
     prefix = f"{index_path}:"
     for key in sorted(index):
-        number, value = index[key]
+        number, value = index.pop(key)  # frees memory as the utterances take it up
         recording, start, end, channel = key, 0.0, None, None
         if segmented:
             try:
@@ -78,7 +80,7 @@ def inspect_data_dir(folder: Path, needs: Sequence[str], problems: list[str]) ->
         if source := sources.get(recording):
             if channel is not None and source.channel is None:
                 source = source._replace(channel=channel)
-            labels = languages.get(key), speakers.get(key), texts.get(key)
+            labels = languages[number], speakers[number] if speakers[number] in named else None, texts[number]
             span = recording if segmented else None, start, end
             utterances.append(Utterance(key, source, *labels, *span, f"{prefix}{number}"))
     return utterances
@@ -107,36 +109,43 @@ def _parse_segment(value: str) -> tuple[str, float, float | None, int | None]:
         raise ValueError(f"'{value}' is not 'recording start end [channel]'. Write seconds like 1.25.") from None
     if not (start >= 0 and (start < end < math.inf or end == -1) and (channel or 0) >= 0):
         raise ValueError(f"'{value}' is not a stretch of audio. It needs 0 <= start < end, or an end of -1.")
-    return canonical(fields[0]), start, None if end == -1 else end, channel
+    return sys.intern(canonical(fields[0])), start, None if end == -1 else end, channel
 
 
-def _per_utterance(path: Path, word: str | None, index_path: Path, index: Table, problems: list[str]) -> dict[str, str]:
-    """An optional table. With `word`, every utterance needs a value of one word."""
+def _per_utterance(
+    path: Path, word: str | None, index_path: Path, index: Table, problems: list[str]
+) -> list[str | None]:
+    """An optional table's values, by line of the index. With `word`, every utterance needs a value of one word."""
+    size = 1 + max((number for number, _ in index.values()), default=0)
+    values: list[str | None] = [None] * size
     if not path.is_file():
-        return {}
-    table = read_keyed(path, problems)
-    values = {}
-    for key, (number, value) in table.items():
-        if key not in index:
+        return values
+    lines = array("q", [0]) * size
+    for number, key, value in read_records(path):
+        if (entry := index.get(key := canonical(key))) is None:
             problems.append(f"{path}:{number}: '{key}' has no audio. Add it to {index_path.name} or remove this line.")
-        elif word and len(value.split()) != 1:
-            problems.append(f"{path}:{number}: '{key}' needs one {word}, without spaces, but has '{value}'.")
+        elif lines[entry[0]]:
+            problems.append(f"{path}:{number}: '{key}' is already on line {lines[entry[0]]}. Keep one of them.")
         else:
-            values[key] = canonical(value)
-    if word and len(values) != len(index):
+            lines[entry[0]] = number
+            if word and len(value.split()) != 1:
+                problems.append(f"{path}:{number}: '{key}' needs one {word}, without spaces, but has '{value}'.")
+            elif value:
+                values[entry[0]] = sys.intern(canonical(value)) if word else canonical(value)
+    if word:
         problems += [
             f"{index_path}:{number}: '{key}' has no {word}. Add it to {path.name}."
             for key, (number, _) in index.items()
-            if key not in table
+            if not lines[number]
         ]
     return values
 
 
-def _check_case(path: Path, labels: Iterable[str], problems: list[str]) -> None:
+def case_clashes(path: Path, languages: Iterable[str | None]) -> list[str]:
     spellings = defaultdict(list)
-    for label in sorted(set(labels)):
+    for label in sorted(filter(None, set(languages))):
         spellings[label.casefold()].append(label)
-    problems += [
+    return [
         f"{path}: the languages {' and '.join(same)} differ only in case. Spell them one way."
         for same in spellings.values()
         if len(same) > 1
@@ -148,13 +157,33 @@ def safe_id(name: str) -> str:
     return re.sub(r"[\s\x00-\x1f\x7f\ud800-\udfff]+", "_", canonical(name.strip()))
 
 
+def with_unique_ids(utterances: Sequence[Utterance]) -> list[Utterance]:
+    """The second utterance of an id gets `-2` after it, and so on."""
+    taken = {u.id for u in utterances}
+    last_number: dict[str, int] = {}
+    unique = []
+    for u in utterances:
+        if u.id in last_number:
+            last_number[u.id] = next(n for n in itertools.count(last_number[u.id] + 1) if f"{u.id}-{n}" not in taken)
+            u = u._replace(id=f"{u.id}-{last_number[u.id]}")
+            taken.add(u.id)
+        else:
+            last_number[u.id] = 1
+        unique.append(u)
+    return unique
+
+
+def require_new(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise PhonolidError(f"{folder} already exists, and is left as it is. Name a new folder.")
+
+
 def write_data_dir(folder: Path, utterances: Iterable[Utterance]) -> list[Utterance]:
     """Write a new directory that meets Kaldi's contract, and return its utterances.
 
     Kaldi wants id order and speaker order to agree, so ids gain their speaker as a prefix if they do not.
     """
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise PhonolidError(f"{folder} already exists, and is left as it is. Name a new folder.")
+    require_new(folder)
     ordered = _in_speaker_order(list(utterances))
     _check_writable(folder, ordered)
     by_speaker = itertools.groupby(ordered, lambda u: u.speaker or u.id)
@@ -162,13 +191,14 @@ def write_data_dir(folder: Path, utterances: Iterable[Utterance]) -> list[Uttera
         "utt2spk": {u.id: u.speaker or u.id for u in ordered},
         "spk2utt": {speaker: " ".join(u.id for u in own) for speaker, own in by_speaker},
         "utt2lang": {u.id: u.language for u in ordered if u.language},
-        "text": {u.id: " ".join(u.text.split()) for u in ordered if u.text},
+        # Kaldi wants a line for every utterance, even one with no words.
+        "text": {u.id: " ".join((u.text or "").split()) for u in ordered} if any(u.text for u in ordered) else {},
         **_audio_tables(ordered),
     }
-    with replacing(folder) as scratch:
+    with replacing(folder.resolve()) as scratch:
         for name, table in tables.items():
             if table:
-                write_lines(scratch / name, (f"{key} {table[key]}" for key in sorted(table)))
+                write_lines(scratch / name, (f"{key} {table[key]}".rstrip() for key in sorted(table)))
     return ordered
 
 
@@ -176,13 +206,17 @@ def _check_writable(folder: Path, ordered: list[Utterance]) -> None:
     if not ordered:
         raise PhonolidError(f"No utterance is left for {folder}. Check the input and the selection.")
     pairs = itertools.pairwise(ordered)
-    problems = [f"'{a.id}' names two utterances ({a.origin}, {b.origin}). Rename one." for a, b in pairs if a.id == b.id]
+    problems = [
+        f"'{a.id}' names two utterances ({a.origin}, {b.origin}). Rename one." for a, b in pairs if a.id == b.id
+    ]
     problems += [
         f"{u.source.location!r}: wav.scp cannot hold a name that has a line break or is not UTF-8. Rename the file."
         for u in ordered
         if re.search(r"[\r\n\ud800-\udfff]", u.source.location)
     ]
-    refuse(problems)
+    if any(u.language for u in ordered):
+        problems += [f"{u.origin}: '{u.id}' has no language, and others do. Add it." for u in ordered if not u.language]
+    refuse(problems + case_clashes(folder, (u.language for u in ordered)))
 
 
 def _in_speaker_order(utterances: list[Utterance]) -> list[Utterance]:
