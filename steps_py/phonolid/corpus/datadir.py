@@ -17,6 +17,8 @@ from phonolid.base.tables import canonical, read_keyed, read_records
 from phonolid.corpus.source import Source, format_entry, parse_entry
 
 Table = dict[str, tuple[int, str]]
+NAME_PATTERN = r"\w[\w.-]{0,99}"
+"""What a data directory that we name may be called."""
 
 
 class Utterance(NamedTuple):
@@ -185,7 +187,7 @@ def write_data_dir(folder: Path, utterances: Iterable[Utterance]) -> list[Uttera
     """
     require_new(folder)
     ordered = _in_speaker_order(list(utterances))
-    _check_writable(folder, ordered)
+    check_writable(folder, ordered)
     by_speaker = itertools.groupby(ordered, lambda u: u.speaker or u.id)
     tables = {
         "utt2spk": {u.id: u.speaker or u.id for u in ordered},
@@ -202,7 +204,7 @@ def write_data_dir(folder: Path, utterances: Iterable[Utterance]) -> list[Uttera
     return ordered
 
 
-def _check_writable(folder: Path, ordered: list[Utterance]) -> None:
+def check_writable(folder: Path, ordered: list[Utterance]) -> None:
     if not ordered:
         raise PhonolidError(f"No utterance is left for {folder}. Check the input and the selection.")
     pairs = itertools.pairwise(ordered)

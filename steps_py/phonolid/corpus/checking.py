@@ -1,0 +1,66 @@
+"""Find every problem of a data directory, and sum up what it holds."""
+
+from collections import defaultdict, deque
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from phonolid.base.errors import AudioError
+from phonolid.corpus.audio import open_audio
+from phonolid.corpus.datadir import Utterance, inspect_data_dir
+from phonolid.corpus.reading import by_recording, measure
+
+
+class Totals(NamedTuple):
+    language: str
+    hours: float
+    speakers: int
+    utterances: int
+
+
+class Checked(NamedTuple):
+    problems: list[str]
+    languages: list[Totals]
+    """By language label, and last of all for the whole directory."""
+    notes: list[str]
+
+
+def check_data_dir(folder: Path, decode: bool = False) -> Checked:
+    """Audio is opened and measured. With `decode` it is also read to its end, which finds damage inside a file."""
+    problems: list[str] = []
+    utterances = inspect_data_dir(folder, (), problems)
+    seconds = measure_all(utterances, problems)
+    for source, (first, *_) in by_recording(utterances).items() if decode else ():
+        if first.id in seconds:
+            try:
+                with open_audio(source) as audio:
+                    deque(audio.chunks(audio.rate), maxlen=0)
+            except AudioError as error:
+                problems.append(f"{first.origin}: {source.location}: {error}")
+    notes = []
+    if not any(u.language for u in utterances):
+        notes.append("There is no utt2lang, so this can be background or transcribed data, but no target or test data.")
+    if not any(u.speaker for u in utterances):
+        notes.append("No speakers are named, so splits and folds cannot be speaker-disjoint.")
+    return Checked(problems, [] if problems else _totals(utterances, seconds), notes)
+
+
+def measure_all(utterances: Sequence[Utterance], problems: list[str]) -> dict[str, float]:
+    """Seconds by utterance. An unreadable recording is one problem, however many segments it has."""
+    seconds, unreadable = measure(utterances, problems)
+    origins: dict[str, str] = {}
+    for u in utterances if unreadable else ():
+        if u.id in unreadable:
+            origins.setdefault(unreadable[u.id], u.origin)
+    problems += [f"{origin}: {cause}" for cause, origin in origins.items()]
+    return seconds
+
+
+def _totals(utterances: Sequence[Utterance], seconds: Mapping[str, float]) -> list[Totals]:
+    by_language = defaultdict(list)
+    for u in utterances:
+        by_language[u.language or "(none)"].append(u)
+    return [
+        Totals(name, sum(seconds[u.id] for u in own) / 3600, len({u.speaker for u in own} - {None}), len(own))
+        for name, own in [*sorted(by_language.items()), ("(all)", utterances)]
+    ]

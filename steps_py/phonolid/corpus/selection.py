@@ -1,0 +1,66 @@
+"""Choose some of the utterances: by language, from a list, or a seeded sample."""
+
+import random
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from pathlib import Path
+
+from phonolid.base.errors import refuse, suggest
+from phonolid.base.tables import canonical, read_records
+from phonolid.corpus.datadir import Utterance
+from phonolid.corpus.labels import fold_label
+
+
+def of_languages(utterances: Sequence[Utterance], languages: Collection[str]) -> list[Utterance]:
+    """A language takes its dialects with it."""
+    labels = _labels_of(languages, {u.language or "" for u in utterances})
+    return [u for u in utterances if u.language in labels]
+
+
+def _labels_of(languages: Collection[str], labels: set[str]) -> set[str]:
+    folded = {label: fold_label(label, {}, languages) for label in labels if label}
+    present = set(folded.values())
+    refuse([f"There is no language '{name}'. {suggest(name, present)}" for name in languages if name not in present])
+    return {label for label, language in folded.items() if language in languages}
+
+
+def in_list(utterances: Sequence[Utterance], path: Path, name_of: Callable[[Utterance], str]) -> list[Utterance]:
+    """Those that the first word of a line in `path` names."""
+    wanted = {canonical(key): number for number, key, _ in read_records(path)}
+    present = set(map(name_of, utterances))
+    refuse(
+        [
+            f"{path}:{n}: the directory has no '{key}'. Remove the line."
+            for key, n in wanted.items()
+            if key not in present
+        ]
+    )
+    return [u for u in utterances if name_of(u) in wanted]
+
+
+def sample(utterances: Iterable[Utterance], most: int, seed: int = 0) -> list[Utterance]:
+    """At most `most` of each language label, spread as evenly as can be over its speakers."""
+    shuffled = sorted(utterances, key=lambda u: u.id)
+    random.Random(seed).shuffle(shuffled)
+    turns = Counter[tuple[str | None, str]]()
+    by_language = defaultdict(list)
+    for u in shuffled:
+        turns[u.language, u.voice] += 1
+        by_language[u.language].append((turns[u.language, u.voice], u))
+    return [u for own in by_language.values() for _, u in sorted(own, key=lambda pair: pair[0])[:most]]
+
+
+def others_apart(sets: Mapping[str, Sequence[Utterance]], targets: Collection[str]) -> dict[str, list[Utterance]]:
+    """Move the languages that are not targets from each set NAME to others_NAME. No targets means all."""
+    labels = {u.language or "" for own in sets.values() for u in own}
+    kept = _labels_of(targets, labels) if targets else labels
+    parts = defaultdict(list)
+    for name, own in sets.items():
+        for u in own:
+            parts[name if u.language in kept else f"others_{name}"].append(u)
+    return dict(parts)
+
+
+def words(text: str) -> list[str]:
+    """The names in an option such as `en,de` or `en de`."""
+    return canonical(text).replace(",", " ").split()

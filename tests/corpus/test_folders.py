@@ -1,0 +1,79 @@
+import os
+
+import pytest
+
+from phonolid.base.errors import PhonolidError
+from phonolid.corpus.folders import DEEPEST_NESTING, find_audio, read_language_folders, read_one_language
+
+
+def touch(folder, *names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).touch()
+
+
+def found(folder):
+    return [str(path.relative_to(folder)) for path in find_audio(folder)]
+
+
+def test_finds_only_visible_audio_in_order(tmp_path):
+    touch(tmp_path, "b/x.WAV", "a/deep/y.mp3", "a/._y.mp3", "__MACOSX/a/y.mp3", ".git/z.wav", "a/notes.txt")
+    assert found(tmp_path) == ["a/deep/y.mp3", "b/x.WAV"]
+
+
+def test_follows_links_without_looping(tmp_path):
+    touch(tmp_path, "corpus/en/x.wav", "elsewhere/y.wav")
+    (tmp_path / "corpus/de").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "corpus/alias").symlink_to("en")
+    (tmp_path / "corpus/en/up").symlink_to("..")
+    (tmp_path / "corpus/en/self").symlink_to("self")
+    assert found(tmp_path / "corpus") == ["de/y.wav", "en/x.wav"]
+
+
+def test_a_broken_link_is_kept_so_that_it_is_reported(tmp_path):
+    (tmp_path / "x.wav").symlink_to("gone.wav")
+    assert found(tmp_path) == ["x.wav"]
+
+
+def test_nesting_has_a_limit(tmp_path):
+    touch(tmp_path, "d/" * DEEPEST_NESTING + "x.wav")
+    assert len(find_audio(tmp_path)) == 1
+    touch(tmp_path, "d/" * (DEEPEST_NESTING + 1) + "x.wav")
+    with pytest.raises(PhonolidError, match="more than 32 folders deep"):
+        find_audio(tmp_path)
+
+
+def test_a_missing_folder_is_named(tmp_path):
+    with pytest.raises(PhonolidError, match="Cannot list .*gone: No such file"):
+        find_audio(tmp_path / "gone")
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="root can read any folder")
+def test_an_unreadable_folder_is_named(tmp_path):
+    (tmp_path / "locked").mkdir(mode=0)
+    with pytest.raises(PhonolidError, match="locked: Permission denied"):
+        find_audio(tmp_path)
+
+
+def test_folders_give_languages_speakers_and_unique_ids(tmp_path):
+    touch(tmp_path, "de/a b.wav", "de/a_b.wav", "de/a_b-2.wav", "en/Ann Lee/day1/x.wav")
+    assert [(u.id, u.language, u.speaker) for u in read_language_folders(tmp_path)] == [
+        ("de-a_b", "de", None),
+        ("de-a_b-2", "de", None),
+        ("de-a_b-3", "de", None),
+        ("Ann_Lee-en-day1-x", "en", "Ann_Lee"),
+    ]
+
+
+def test_one_language(tmp_path):
+    touch(tmp_path, "ann/x.wav", "x.wav")
+    assert [(u.id, u.speaker) for u in read_one_language(tmp_path, "cy")] == [("ann-cy-x", "ann"), ("cy-x", None)]
+
+
+@pytest.mark.parametrize(
+    ("names", "message"), [(["en/x.wav", "loose.wav"], "loose.wav has no language"), (["en/x.txt"], "holds no audio")]
+)
+def test_refusals(tmp_path, names, message):
+    touch(tmp_path, *names)
+    with pytest.raises(PhonolidError, match=message):
+        read_language_folders(tmp_path)
