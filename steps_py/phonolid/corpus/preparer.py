@@ -11,7 +11,7 @@ import click
 import pydantic
 
 from phonolid.base.errors import PhonolidError, refuse, suggest
-from phonolid.corpus.datadir import Utterance, write_data_dir
+from phonolid.corpus.datadir import NAME_PATTERN, Utterance, require_new, write_data_dir
 
 
 def preparer(prepare: Callable[..., Mapping[str, Sequence[Utterance]]]) -> None:
@@ -28,12 +28,21 @@ def preparer(prepare: Callable[..., Mapping[str, Sequence[Utterance]]]) -> None:
         try:
             sets = _call(prepare, corpus, output, dict(option.partition("=")[::2] for option in options))
             _check(sets)
+            for name in sets:
+                require_new(output / name)
             for name, utterances in sets.items():
                 write_data_dir(output / name, utterances)
         except PhonolidError as error:
             raise click.ClickException(str(error)) from None
+        except OSError as error:
+            raise click.ClickException(f"{error.filename}: {error.strerror}. Mend that and run again.") from None
 
     command()
+
+
+def note(text: str) -> None:
+    """Tell the user what was left out or assumed."""
+    click.echo(f"Note: {text}", err=True)
 
 
 def _call(prepare: Callable[..., Any], corpus: Path | None, output: Path, options: dict[str, Any]) -> Any:
@@ -52,7 +61,7 @@ def _call(prepare: Callable[..., Any], corpus: Path | None, output: Path, option
 
 
 def _check(sets: Mapping[str, Sequence[Utterance]]) -> None:
-    problems = [f"'{name}' cannot name a data directory." for name in sets if not re.fullmatch(r"\w[\w.-]*", name)]
+    problems = [f"'{name}' cannot name a data directory." for name in sets if not re.fullmatch(NAME_PATTERN, name)]
     if not any(sets.values()):
         problems.append("Found no utterances. Check that --corpus is the corpus's top folder.")
     for u in (u for utterances in sets.values() for u in utterances):
