@@ -56,6 +56,12 @@ def test_segments_channels_and_text(tmp_path):
     assert (tmp_path / "out/text").read_text() == "x hello there\ny\n"
 
 
+def test_accents_and_exponents_in_another_spelling(tmp_path):
+    record(tmp_path, "\u00e9.wav")
+    imported(tmp_path, "path,language,start,end\ne\u0301.wav,fr,5E-01,1.5E+00\n", split=False)
+    assert [(u.recording, u.start, u.end) for u in read_data_dir(tmp_path / "out")] == [("\u00e9", 0.5, 1.5)]
+
+
 def test_a_table_keeps_its_splits_and_a_shared_speaker_is_named(tmp_path):
     written = imported(tmp_path, "path,language,speaker,split,age\na.wav,en,ann,Train,3\nsub/b.wav,en,ann,eval,4\n")
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["eval", "train"]
@@ -81,6 +87,7 @@ def test_every_bad_row_is_reported_and_nothing_is_written(tmp_path):
         ("path,speaker\na.wav,x\n", "needs the columns path and language"),
         ("file,audio,language\na.wav,a.wav,en\n", "'file' and 'audio' could each be the path"),
         ("path,language\n", "no rows"),
+        ("path,language,start,end\na.wav,en,n/a,1\n", "an end but no start"),
         ("path,language\na.wav,en\nsub/b.wav,EN\n", "EN and en differ only in case"),
         ("id,path,language\nx,a.wav,en\nx,sub/b.wav,en\n", "'x' is already on line 2"),
         ("path,language\ncat a.wav |,en\n", "there is no file 'cat a.wav"),

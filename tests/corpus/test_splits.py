@@ -41,6 +41,10 @@ def test_a_prolific_speaker_goes_to_train(seed):
     assert "big" in speakers(split_by_speaker(utterances, seed=seed))["train"]
 
 
+def test_train_fills_first_among_equal_shares():
+    assert sizes(split_by_speaker(corpus({("en", "a"): 1}), {"test": 1, "train": 1})) == {"test": 0, "train": 1}
+
+
 def test_few_speakers_fill_train_and_then_test():
     splits = split_by_speaker(corpus({("en", "a"): 3, ("en", "b"): 1, ("de", "c"): 1}))
     assert speakers(splits) == {"train": {"a", "c"}, "dev": set(), "test": {"b"}}

@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
@@ -92,6 +93,8 @@ def _utterance(row: dict[str, str], folder: Path, origin: str) -> Utterance:
     language, speaker = safe_id(row["language"]), safe_id(row.get("speaker", "")) or None
     channel = _channel(row["channel"]) if "channel" in row else None
     start, end = _seconds(row.get("start", "0")), None if row.get("end", "-1") == "-1" else _seconds(row["end"])
+    if end is not None and "start" not in row:
+        raise ValueError("the row has an end but no start. Give one; 0 is the beginning of the file.")
     if end is not None and end <= start:
         raise ValueError(f"the end ({end:g} s) is not after the start ({start:g} s). Correct one.")
     name = safe_id(Path(file).stem + ("" if channel is None else f"-{channel}"))
@@ -102,7 +105,9 @@ def _utterance(row: dict[str, str], folder: Path, origin: str) -> Utterance:
 
 
 def _locate(cell: str, folder: Path) -> str:
-    for spelling in (cell, cell.replace("\\", "/")):
+    slashed = cell.replace("\\", "/")
+    # Some systems store accents as separate characters, so a table and a disk may disagree.
+    for spelling in (cell, unicodedata.normalize("NFC", slashed), unicodedata.normalize("NFD", slashed)):
         if os.path.isfile(file := os.path.abspath(folder / os.path.expanduser(spelling))):
             return file
     raise ValueError(f"there is no file '{cell}'. Correct the path. Relative paths start from the table's folder.")
@@ -111,7 +116,7 @@ def _locate(cell: str, folder: Path) -> str:
 def _seconds(cell: str) -> float:
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell):
         raise ValueError(f"'{cell}' could be thousands or a decimal. Write seconds like 1.25 or 1250.")
-    if not re.fullmatch(r"(\d{1,9}:){0,2}(\d{1,9}([.,]\d*)?|\.\d+)", cell):
+    if not re.fullmatch(r"(\d{1,9}:){0,2}(\d{1,9}([.,]\d*)?|\.\d+)([eE][+-]?\d{1,2})?", cell):
         raise ValueError(f"'{cell}' is not a time. Write seconds like 1.25, or 0:01:30.")
     return sum(float(part) * 60**place for place, part in enumerate(reversed(cell.replace(",", ".").split(":"))))
 

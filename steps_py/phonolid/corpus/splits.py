@@ -19,9 +19,10 @@ def split_by_speaker(
     by_language: dict[str, Voices] = defaultdict(Counter)
     for u in utterances:
         by_language[u.language or ""][u.voice] += 1
-    # Languages with few voices choose first. Between equal shares the later one wins, so test fills before dev.
+    # Languages with few voices choose first.
     languages = [by_language[name] for name in sorted(by_language, key=lambda name: (len(by_language[name]), name))]
-    ranked = {name: shares[name] / sum(shares.values()) for name in sorted(shares, key=shares.__getitem__)[::-1]}
+    order = sorted(shares, key=lambda name: (-shares[name], name != "train", name != "test"))
+    ranked = {name: shares[name] / sum(shares.values()) for name in order}
     unavoidable = sum(share for voices in languages for share in [*ranked.values()][len(voices) :])
     generator = random.Random(seed)
     best, least = {}, float("inf")
