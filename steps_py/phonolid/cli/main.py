@@ -9,7 +9,7 @@ import click
 
 from phonolid.base.errors import PhonolidError
 from phonolid.base.machine import ONE_THREAD
-from phonolid.cli import run
+from phonolid.cli import data, diagnose, evaluate, identify, run, teach
 
 
 class _Commands(click.Group):
@@ -34,7 +34,7 @@ def commands() -> None:
     """Spoken language identification from phone sequences."""
 
 
-for _command in (run.run,):
+for _command in (identify.identify, teach.train, teach.enroll, run.run, data.data, evaluate.evaluate, diagnose.diagnose):
     commands.add_command(_command)
 
 

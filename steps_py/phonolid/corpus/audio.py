@@ -45,6 +45,11 @@ class Audio:
         if not 1 <= self.channels <= MOST_CHANNELS:
             raise AudioError(f"it has {self.channels} channels; 1 to {MOST_CHANNELS} can be read")
 
+    @property
+    def is_long(self) -> bool:
+        """Long enough to be worth sharing among cores."""
+        return self.length is None or self.length > 60 * self.rate
+
     def seconds(self) -> float:
         return (sum(map(len, self.read_from(0))) if self.length is None else self.length) / self.rate
 

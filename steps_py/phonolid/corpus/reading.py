@@ -27,17 +27,22 @@ def map_audio(
 ) -> Iterator[tuple[Utterance, Result | AudioError]]:
     """Each utterance with its result, or with the reason why its audio cannot be read."""
     for source, group in by_recording(utterances).items():
-        done = 0
         try:
             with open_audio(source) as audio:
                 for utterance in group:
-                    yield utterance, function(utterance, audio)
-                    done += 1
+                    result: Result | AudioError
+                    try:
+                        result = function(utterance, audio)
+                    except AudioError as error:
+                        result = error
+                    yield utterance, result
         except AudioError as error:
-            yield from ((utterance, error) for utterance in group[done:])
+            yield from ((utterance, error) for utterance in group)
 
 
 def utterance_chunks(utterance: Utterance, audio: Audio, rate: int) -> Iterator[np.ndarray]:
+    if utterance.recording and audio.length is not None and _overshoots(utterance, audio.seconds()):
+        raise AudioError(f"the segment runs past the end of its audio ({audio.seconds():.2f} s); shorten it")
     return audio.chunks(rate, utterance.start, utterance.end, utterance.source.channel)
 
 
@@ -52,9 +57,13 @@ def measure(utterances: Iterable[Utterance], problems: list[str]) -> tuple[dict[
             unreadable.update({u.id: f"{source.location}: {error}" for u in group})
             continue
         for u in group:
-            if u.recording and (u.start >= length or (u.end or 0) > length + ALLOWED_OVERSHOOT):
+            if u.recording and _overshoots(u, length):
                 problems.append(f"{u.origin}: '{u.id}' runs past the end of its audio ({length:.2f} s). Shorten it.")
             if (source.channel or 0) >= channels:
                 problems.append(f"{u.origin}: '{u.id}' asks for channel {source.channel} of {channels}. Count from 0.")
             seconds[u.id] = min(u.end or length, length) - u.start
     return seconds, unreadable
+
+
+def _overshoots(utterance: Utterance, length: float) -> bool:
+    return utterance.start >= length or (utterance.end or 0) > length + ALLOWED_OVERSHOOT

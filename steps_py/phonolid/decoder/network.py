@@ -15,7 +15,7 @@ STRIDE = 3
 INPUT_CONTEXT = 4
 _PHONE_DIMENSION, _LAG_DIMENSION, _LAG = 64, 48, 3
 _SOFTENING = 0.7
-_SPEECH_LOG_ODDS, _SURE, _CHANGE_COST = 2.0, 3.0, 50.0
+SPEECH_LOG_ODDS, _SURE, _CHANGE_COST = 3.5, 3.0, 50.0
 """Speech is most of the training data, so it must win by a margin; and it must last about a second to interrupt."""
 Weights = dict[str, np.ndarray]
 
@@ -99,7 +99,7 @@ class Network:
 
     def _find_speech(self, top: np.ndarray) -> np.ndarray:
         logits = self._logits(top, 0)
-        return speech_runs(np.clip(logits[:, 1] - logits[:, 0] - _SPEECH_LOG_ODDS, -_SURE, _SURE))
+        return speech_runs(np.clip(logits[:, 1] - logits[:, 0] - SPEECH_LOG_ODDS, -_SURE, _SURE))
 
     def _sums(self, top: np.ndarray, phones: np.ndarray) -> tuple[np.ndarray, ...]:
         """How often each fine class occurs, how each phone sounds, and how sounds go together and follow each other."""

@@ -123,9 +123,12 @@ def _define(python_operator: Callable[..., Any], instruction: str) -> None:
 
         return _vector(_vector, _vector), emit
 
+    def implementation(left: Any, right: Any) -> Any:
+        return apply(left, right)
+
     @overload(python_operator)
     def _(left: Any, right: Any) -> Any:
-        return (lambda left, right: apply(left, right)) if left == right == _vector else None
+        return implementation if left == right == _vector else None
 
 
 for _operator, _instruction in [

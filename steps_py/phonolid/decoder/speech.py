@@ -31,6 +31,12 @@ class Speech:
     def seconds(self) -> float:
         return len(self.features) / FRAMES_PER_SECOND
 
+    def split(self, seconds: float) -> tuple["Speech", "Speech"]:
+        """The first `seconds` of the speech, and the rest."""
+        frames = round(seconds * FRAMES_PER_SECOND)
+        early = np.cumsum(self.kept) <= frames
+        return Speech(self.features[:frames], self.kept & early, self.samples), Speech(self.features[frames:], self.kept & ~early, self.samples)
+
 
 def find_speech(samples: np.ndarray, settings: FeatureSettings) -> Speech:
     bands, energy = mel_energies(samples, settings)

@@ -32,11 +32,15 @@ def mean_interval(values: np.ndarray, speakers: Sequence[str]) -> tuple[float, f
 
 def rate_interval(events: np.ndarray, speakers: Sequence[str]) -> tuple[float, float]:
     """Never narrower than Wilson's interval: the bootstrap alone is sure of a rate that it saw as 0 or 1."""
-    low, high = mean_interval(events.astype(float), speakers)
+    lows, highs = zip(mean_interval(events.astype(float), speakers), wilson_interval(events), strict=True)
+    return min(lows), max(highs)
+
+
+def wilson_interval(events: np.ndarray) -> tuple[float, float]:
     count, rate = len(events), events.mean()
     centre = (rate + _Z**2 / (2 * count)) / (1 + _Z**2 / count)
     half = _Z * np.sqrt(rate * (1 - rate) / count + _Z**2 / (4 * count**2)) / (1 + _Z**2 / count)
-    return max(0.0, min(low, round(float(centre - half), 12))), min(1.0, max(high, float(centre + half)))
+    return max(0.0, round(float(centre - half), 12)), min(1.0, round(float(centre + half), 12))
 
 
 def bootstrap(statistic: Callable[[np.ndarray], Sequence[float]], speakers: Sequence[str]) -> np.ndarray:

@@ -73,3 +73,10 @@ async def _install(prefix: Path) -> None:
         ["conda-forge"], [f"kaldi =={VERSION} cpu*"], virtual_packages=rattler.VirtualPackage.detect()
     )
     await rattler.install(packages, target_prefix=prefix, show_progress=sys.stderr.isatty())
+
+
+if __name__ == "__main__":
+    try:
+        ensure_installed()
+    except PhonolidError as failure:
+        sys.exit(str(failure))

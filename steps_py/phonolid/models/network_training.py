@@ -11,7 +11,7 @@ from pydantic import Field, PositiveInt
 
 from phonolid.base.settings import Settings
 from phonolid.decoder.features import spliced
-from phonolid.decoder.network import INPUT_CONTEXT, STRIDE, Network, Weights, forward, unit_rms
+from phonolid.decoder.network import INPUT_CONTEXT, SPEECH_LOG_ODDS, STRIDE, Network, Weights, forward, unit_rms
 
 UNLABELLED = -1
 PARTS = 2
@@ -155,6 +155,9 @@ def _finished(weights: Weights, shape: NetworkShape, features: np.ndarray, label
     network = Network(halved, shape.dilations, log_priors, np.empty(0), np.empty(0))
     stretches = [slice(at, at + _CHUNK_FRAMES) for at in np.linspace(0, len(features) - 1, _EMBEDDING_SAMPLES, dtype=int)]
     top = np.concatenate([network.top_layer(features[s].astype(np.float32))[labels[s, 0][::STRIDE] == 1] for s in stretches])
+    # A small network is less sure of speech, and must not be held to a margin that it never reaches.
+    usual_odds = np.median((top @ weights["head0"] + weights["head_bias0"]) @ [-1, 1])
+    halved = halved | {"head_bias0": halved["head_bias0"] + np.float16([0, max(0, SPEECH_LOG_ODDS - usual_odds / 2.5)])}
     variances, directions = np.linalg.eigh(np.cov(top.T))
     whitener = (directions / np.sqrt(np.maximum(variances, 1e-4)))[:, ::-1][:, :_EMBEDDING_DIMENSION]
-    return replace(network, centre=top.mean(axis=0), whitener=np.ascontiguousarray(whitener, np.float32))
+    return replace(network, weights=halved, centre=top.mean(axis=0), whitener=np.ascontiguousarray(whitener, np.float32))

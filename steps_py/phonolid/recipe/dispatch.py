@@ -93,7 +93,7 @@ class _Progress(tqdm):
         claimed = {int(path.stem) for path in self._array.folder.glob("*.claim")}
         self.waiting = [n for n in self.waiting if n not in claimed or not _is_done(self._tasks[n])]
         running = [(n, _claim(self._array, n)) for n in self.waiting if n in claimed][:3]
-        notes = [f"{self._tasks[n].step.folder.name}: {lines[-1]}" for n, lines in running if len(lines) > 1]
+        notes = [f"{self._tasks[n].step.folder.parent.name}: {lines[-1]}" for n, lines in running if len(lines) > 1]
         self.n = len(self._tasks) - len(self.waiting)
         self.set_postfix_str(", ".join(notes), refresh=False)
         self.update(0)

@@ -18,7 +18,7 @@ from phonolid.recipe.grammars import PhoneWeights
 from phonolid.recipe.labelled import Labelled, count_store
 from phonolid.recipe.step import Step
 from phonolid.recipe.systems import FitReference, Folds
-from phonolid.system.diagnostics import correlations, phone_totals
+from phonolid.system.diagnostics import TRAINING, correlations, phone_totals
 from phonolid.system.system import streams_of
 
 
@@ -117,7 +117,7 @@ class Mismatch(Finding):
 
     def find(self) -> Section:
         reference, training = self.reference.read(), self.reference.folds.data
-        totals = {"(training)": reference.phone_totals}
+        totals = {TRAINING: reference.phone_totals}
         for own in training if len(training) > 1 else ():
             totals[own.name] = np.sum([phone_totals(own.streams(shard)) for shard in range(own.features.shards())], axis=0)
         tests = {}

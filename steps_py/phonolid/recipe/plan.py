@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from phonolid.base.errors import PhonolidError
 from phonolid.recipe import experiments, schema
 from phonolid.recipe.config import Experiment
 from phonolid.recipe.data_sets import Leaf, expand
@@ -26,8 +27,11 @@ class Plan(FrontPlan):
             self.recogniser(name)
         for name in config.evaluate:
             self.system(name)
-        self.report = self._report() if config.test else None
+        absent = [name for name in config.test if (own := config.data[name]).optional and own.dir and sources.lacks(own.dir)]
+        self.tests = [name for name in config.test if name not in absent]
+        self.report = self._report(absent) if self.tests else None
         if export := config.exported:
+            self._check_one_front_end(export.system)
             self.add(Export, "export", 9, self.system(export.system), self._reference(export.system), export.unknown_prior)
         sources.check()
 
@@ -46,6 +50,10 @@ class Plan(FrontPlan):
         system = self.system(name)
         data = self._test_data(test, system.folds.data[0].tokenizers)
         return self.add(ScoreTest, f"scores/{name}/{test}", 8, system, test, data)
+
+    def _check_one_front_end(self, system: str) -> None:
+        if len({decode.features.settings for _, decode in self.system(system).folds.data[0].decodes}) > 1:
+            self.sources.note(PhonolidError(f"'{system}' mixes feature settings, and a bundle has one. Export another system."))
 
     def _test_data(self, test: str, tokenizers: Sequence[str]) -> tuple[Labelled, ...]:
         return self.labelled(expand(self.config, [test]), tokenizers, "utt2lang")
@@ -84,24 +92,25 @@ class Plan(FrontPlan):
             return None
         return self.add(FitReference, f"training/{digest(tokenizers)[:6]}/reference", 7, self._training_folds(tokenizers))
 
-    def _report(self) -> Report:
+    def _report(self, absent: Sequence[str]) -> Report:
         config, headline = self.config, self.config.headline
-        tests = tuple((system, self.test(system, test)) for test in config.test for system in config.evaluate)
+        tests = tuple((system, self.test(system, test)) for test in self.tests for system in config.evaluate)
         findings = [self._experiment(f"experiments/{own.kind}-{digest(own.model_dump(mode='json'))[:6]}", own) for own in config.experiments]
         if reference := self._reference(headline):
             tokenizers = self._phone_tokenizers(headline)
-            tested = tuple(self.test(headline, test) for test in config.test)
-            data = tuple(self._test_data(test, tokenizers) for test in config.test)
+            tested = tuple(self.test(headline, test) for test in self.tests)
+            data = tuple(self._test_data(test, tokenizers) for test in self.tests)
             first = self.tokenizers[tokenizers[0]]
             findings.append(self.add(experiments.Mismatch, "experiments/mismatch", 8, headline, reference, tested, data))
             findings.append(self.add(experiments.DiscriminativePhones, "experiments/phones", 8, first.recogniser, self.phone_weights(first)))
-        fields = self.experiment.name, config.note, headline, tests, tuple(findings), self.phone_errors, tuple(self.training.values())
+        notes = (config.note, *(f"{name} was not tested: {config.data[name].dir} does not exist." for name in absent))
+        fields = self.experiment.name, notes, headline, tests, tuple(findings), self.phone_errors, tuple(self.training.values())
         return self.add(Report, "report", 8, *fields)
 
     def _experiment(self, folder: str, own: schema.ExperimentSettings) -> experiments.Finding:
         match own:
             case schema.Comparison():
-                tests = tuple(tuple(self.test(system, test) for system in own.systems) for test in own.test or self.config.test)
+                tests = tuple(tuple(self.test(system, test) for system in own.systems) for test in own.test or self.tests)
                 return self.add(experiments.Comparison, folder, 8, own, tests)
             case schema.Sweep():
                 swept = {system: tuple(self.test(self._with_top(system, k), own.test) for k in own.top) for system in own.systems}

@@ -22,9 +22,10 @@ from phonolid.recipe.network import TrainNetwork
 from phonolid.recipe.overlap import Heard
 from phonolid.recipe.phone_error import PhoneError
 from phonolid.recipe.pronounce import METHODS, Pronounce
-from phonolid.recipe.recognisers import Imported, Merged, Monophones, RecogniserStep, Transcribed, Triphones
+from phonolid.recipe.recognisers import Bundled, Imported, Merged, Monophones, RecogniserStep, Transcribed, Triphones, bundled_recogniser
 from phonolid.recipe.sources import Sources
 from phonolid.recipe.step import Step, digest
+from phonolid.system.bundle import find_bundle
 from phonolid.system.tokenizer import Counting
 
 AnyStep = TypeVar("AnyStep", bound=Step)
@@ -38,6 +39,7 @@ class FrontPlan:
         self.training: dict[str, Heard] = {}
         """Every data set that anything learns from."""
         self.tokenizers = dict(self.config.tokenizers)
+        self._own_features: dict[str, FeatureSettings] = {}
 
     def add(self, kind: type[AnyStep], name: str, stage: int, *fields: Any) -> AnyStep:
         """The step of that name. If a base experiment has finished the same work, its folder is used."""
@@ -84,6 +86,9 @@ class FrontPlan:
                 phones = own.phones or own.dir / "phones.txt"
                 files = self.sources.file_digest((own.dir / "final.mdl", own.dir / "tree", phones), [own.dir / f for f in imported.OPTION_FILES])
                 return self.add(Imported, folder, 2, own.dir, phones, files, self._feature_settings(name), own.silences)
+            case schema.BundledSettings():
+                bundle = find_bundle(own.model)
+                return self.add(Bundled, folder, 2, bundle, self.sources.file_digest((bundle,)), own.name)
             case schema.NetworkSettings():
                 leaves = expand(self.config, [data for teacher in own.teachers for data in self._origin(teacher).train])
                 perturbed = {leaf.name: self.features(leaf._replace(augment=own.augment)) for leaf in leaves if own.augment}
@@ -145,8 +150,12 @@ class FrontPlan:
 
     def _feature_settings(self, recogniser: str) -> FeatureSettings:
         own = self.config.recognisers[recogniser]
-        try:
-            return imported.feature_settings(own.dir, own.mfcc_conf) if own.kind == "imported" else self.config.features
-        except PhonolidError as error:
-            self.sources.note(error)
-            return self.config.features
+        if recogniser not in self._own_features:
+            try:
+                if own.kind == "imported":
+                    self._own_features[recogniser] = imported.feature_settings(own.dir, own.mfcc_conf)
+                elif own.kind == "bundled":
+                    self._own_features[recogniser] = bundled_recogniser(find_bundle(own.model), own.name).features
+            except PhonolidError as error:
+                self.sources.note(error)
+        return self._own_features.get(recogniser, self.config.features)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phonolid.base import storage
-from phonolid.base.errors import PhonolidError
+from phonolid.base.errors import PhonolidError, suggest
 from phonolid.base.files import read_json, write_json
 from phonolid.base.tables import write_tsv
 from phonolid.corpus.pronunciation import RARE, Word, limit_inventory
@@ -18,12 +18,13 @@ from phonolid.decoder.features import FeatureSettings
 from phonolid.decoder.recogniser import SILENCE, FeatureTransform, Recogniser
 from phonolid.kaldi import imported
 from phonolid.kaldi.archives import read_integer_vectors
-from phonolid.kaldi.model import describe, keep_recogniser, read_model, write_merged
+from phonolid.kaldi.model import describe, keep_recogniser, read_model, write_merged, write_phone_loop
 from phonolid.kaldi.training import Trainer, TrainingSet, least_frames
 from phonolid.kaldi.workspace import Workspace, workspace
 from phonolid.recipe.features import Features
 from phonolid.recipe.pronounce import Pronounce
 from phonolid.recipe.step import Step
+from phonolid.system.bundle import load_bundle
 
 
 class Transcribed(NamedTuple):
@@ -191,3 +192,25 @@ class Imported(RecogniserStep):
                 )
             ids, silences = imported.loop_phones(self.phones, model.targets)
             self.keep(space, describe(model, ids, self.silences or silences, self.features, transform))
+
+
+@dataclass(frozen=True)
+class Bundled(RecogniserStep):
+    """A recogniser from a model bundle, for corpora that have no transcripts."""
+
+    bundle: Path = field(compare=False)
+    contents: str
+    name: str
+
+    def run(self, shard: int) -> None:
+        recogniser = bundled_recogniser(self.bundle, self.name)
+        with workspace(self.folder) as space:
+            write_phone_loop(space, recogniser)
+            self.keep(space, recogniser)
+
+
+def bundled_recogniser(bundle: Path, name: str) -> Recogniser:
+    tokenizers = load_bundle(bundle).tokenizers
+    if name not in tokenizers:
+        raise PhonolidError(f"{bundle} has no tokenizer '{name}'. {suggest(name, tokenizers)}")
+    return tokenizers[name].recogniser

@@ -21,7 +21,7 @@ _MOST_CURVES = 6
 @dataclass(frozen=True)
 class Report(Step):
     title: str
-    note: str
+    notes: tuple[str, ...]
     headline: str
     tests: tuple[tuple[str, ScoreTest], ...]
     findings: tuple[Finding, ...]
@@ -47,7 +47,7 @@ class Report(Step):
 
     def _notes(self) -> list[str]:
         tested = {test.name: [Heard(own.labels, own.features) for own in test.data] for _, test in self.tests}
-        notes = [self.note, *overlaps(self.training, tested), *(note for _, test in self.tests for note in test.caveats())]
+        notes = [*self.notes, *overlaps(self.training, tested), *(note for _, test in self.tests for note in test.caveats())]
         return [note for note in dict.fromkeys(notes) if note]
 
     def _close_looks(self) -> list[Section]:

@@ -87,10 +87,8 @@ def _recogniser(config: Config, own: schema.RecogniserSettings) -> Iterator[str]
         case schema.TriphoneSettings() if others[own.start].kind not in ("monophone", "triphone"):
             yield "`start` must be a monophone or triphone recogniser."
         case schema.MergedSettings():
-            parts = [others[name] for name in own.parts]
-            if len({part.cepstra if part.kind == "monophone" else 0 for part in parts} | {0}) != 2 or any(
-                part.kind != "monophone" for part in parts
-            ):
+            cepstra = {part.cepstra if (part := others[name]).kind == "monophone" else None for name in own.parts}
+            if len(cepstra) > 1 or None in cepstra:
                 yield "`parts` must be monophone recognisers with the same `cepstra`."
         case schema.NetworkSettings():
             first, *rest = (others[name].kind for name in own.teachers)
@@ -102,13 +100,13 @@ def _tokenizer(config: Config, own: schema.TokenizerSettings) -> Iterator[str]:
     kind = config.recognisers[own.recogniser].kind
     if kind in ("triphone", "imported") and own.decoder != "kaldi":
         yield f"only Kaldi decodes with a recogniser of kind {kind}. Set `decoder: kaldi`."
-    if kind == "network" and own.decoder != "fused":
-        yield "only the fused decoder runs a network. Set `decoder: fused`."
+    if kind in ("network", "bundled") and own.decoder != "fused":
+        yield f"only the fused decoder runs a recogniser of kind {kind}. Set `decoder: fused`."
     if own.durations and own.counts != "best":
         yield "`durations` tags the phones of one path, so it needs `counts: best`."
     if "search" in own.model_fields_set and own.decoder != "kaldi":
         yield "the fused decoder is exact and has no beams. Remove `search`, or set `decoder: kaldi`."
-    if own.encoder and (kind != "network" or own.grammar):
+    if own.encoder and (kind not in ("network", "bundled") or own.grammar):
         yield "`encoder` needs a network recogniser, to find the speech, and takes no `grammar`."
 
 

@@ -18,6 +18,7 @@ from phonolid.models.open_set import OpenSetBackend
 from phonolid.models.talm import GrammarShape
 from phonolid.models.vpf import VpfScorer
 from phonolid.models.vsm import GmmBackend, VsmScorer
+from phonolid.system.bundle import DEFAULT_MODEL
 from phonolid.system.tokenizer import Counting
 
 
@@ -54,6 +55,8 @@ class DataSet(Settings):
     cut: float | None = Field(None, ge=0.5)
     join: bool = False
     augment: int = Field(0, ge=0, le=100)
+    optional: bool = False
+    """A test set that is passed over, with a message, if its directory does not exist."""
 
 
 class MonophoneSettings(Settings):
@@ -88,6 +91,12 @@ class ImportedSettings(Settings):
     silences: Names | None = None
 
 
+class BundledSettings(Settings):
+    kind: Literal["bundled"]
+    model: str = DEFAULT_MODEL
+    name: str = "network"
+
+
 class NetworkSettings(NetworkShape):
     kind: Literal["network"]
     teachers: Names = Field(min_length=1)
@@ -118,7 +127,7 @@ class EncoderSettings(Settings):
     layer: PositiveInt = 6
 
 
-RecogniserSettings = MonophoneSettings | TriphoneSettings | MergedSettings | ImportedSettings | NetworkSettings
+RecogniserSettings = MonophoneSettings | TriphoneSettings | MergedSettings | ImportedSettings | BundledSettings | NetworkSettings
 ScorerSettings = NgramScorer | VpfScorer | VsmScorer | LdaScorer
 BackendSettings = SumBackend | GaussianBackend | GmmBackend | OpenSetBackend | Fusion
 

@@ -28,7 +28,7 @@ class Sources:
 
     def digests(self, selection: Selection, *needs: str) -> Digests:
         folder = selection.folder
-        if self._unprepared and folder.absolute().is_relative_to(self._unprepared.absolute()):
+        if self._is_unprepared(folder):
             return _UNREAD
         self._needs[folder].update(needs)
         if selection not in self._digests:
@@ -42,6 +42,12 @@ class Sources:
                 self.note(error)
             self._problems |= dict.fromkeys(problems)
         return self._digests[selection]
+
+    def lacks(self, folder: Path) -> bool:
+        return not folder.exists() and not self._is_unprepared(folder)
+
+    def _is_unprepared(self, folder: Path) -> bool:
+        return self._unprepared is not None and folder.absolute().is_relative_to(self._unprepared.absolute())
 
     def pronunciation_version(self, method: str) -> str:
         if method == "espeak":

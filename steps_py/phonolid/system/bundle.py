@@ -1,18 +1,20 @@
 """A model bundle: one zip file of JSON and NumPy arrays, with a format version."""
 
 import json
+import os
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from phonolid.base import storage
 from phonolid.base.errors import PhonolidError, suggest
 from phonolid.decoder.features import FeatureSettings
+from phonolid.decoder.speech import Speech
 from phonolid.models import backends, lda, ngram, open_set, vpf, vsm  # noqa: F401  (importing makes their parts loadable)
 from phonolid.system.diagnostics import Reference
-from phonolid.system.system import System
+from phonolid.system.system import Evidence, System
 from phonolid.system.tokenizer import Tokenizer
 
 FORMAT = 1
@@ -33,22 +35,25 @@ class Model:
     def features(self) -> FeatureSettings:
         return next(iter(self.tokenizers.values())).recogniser.features
 
+    def tokenize(self, pieces: Sequence[Speech]) -> Evidence:
+        return {name: tokenizer.tokenize(pieces) for name, tokenizer in self.tokenizers.items()}
+
 
 def save_bundle(path: Path, model: Model) -> None:
     storage.save(path, {"format": FORMAT, "model": model}, compress=True)
 
 
-def find_bundle(name: str | Path) -> Path:
+def find_bundle(name: str | os.PathLike[str]) -> Path:
     """The name of a shipped model, a bundle, or the folder of an experiment that exported one."""
     shipped = {path.stem: path for path in SHIPPED.glob("*.zip")}
-    path = shipped.get(name, Path(name)) if isinstance(name, str) else name
+    path = shipped.get(name, Path(name)) if isinstance(name, str) else Path(name)
     path = path / "model.zip" if path.is_dir() else path
     if not path.is_file():
         raise PhonolidError(f"There is no model '{name}'. Give a bundle's path, or a shipped model. {suggest(str(name), shipped)}")
     return path
 
 
-def load_bundle(name: str | Path) -> Model:
+def load_bundle(name: str | os.PathLike[str]) -> Model:
     path = find_bundle(name)
     try:
         with zipfile.ZipFile(path) as archive:

@@ -15,6 +15,8 @@ from phonolid.models.vpf import VpfModels, VpfScorer
 from phonolid.system.fitting import CountStore, Scorer, fit_without
 
 
+TRAINING = "(training)"
+
 
 def phone_totals(streams: Sequence[Counts]) -> np.ndarray:
     """The first tokenizer's phone counts, pooled over all rows."""

@@ -1,0 +1,3 @@
+from phonolid.cli.main import main
+
+main()

@@ -1,0 +1,43 @@
+"""Why a language won: take each phone sequence out of the counts in turn, and see how the winner's lead changes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from phonolid.decoder.speech import Speech
+from phonolid.decoder.viterbi import Viterbi
+from phonolid.system.bundle import Model
+from phonolid.system.decision import Decision
+from phonolid.system.result import Explanation, WeightedSequence
+from phonolid.system.system import Evidence
+
+_CANDIDATES, _SHOWN = 150, 8
+_SCALE = 0.5
+
+
+def explain(model: Model, decision: Decision, evidence: Evidence, opening: Sequence[Speech], ranked: Sequence[str]) -> Explanation:
+    """`opening` is the first of the speech, and `ranked` the answers from the likeliest down."""
+    name = next(iter(model.tokenizers))
+    recogniser = model.tokenizers[name].recogniser
+    search = Viterbi(recogniser.phone_loop(), recogniser.flat_grammar(), _SCALE)
+    heard = [recogniser.phones[n] for piece in opening for n in search.best_paths(recogniser.listen(piece.features).loglikes)[0].phones]
+    phones = " ".join(phone for phone in heard if phone not in recogniser.silences)
+    winner, runner_up = ranked[0], ranked[min(1, len(ranked) - 1)]
+    counts = evidence[name].streams[0]
+    if not counts.ngrams:
+        return Explanation(phones, winner, runner_up, ())
+    table = counts.ngrams[-1].toarray()[0]
+    candidates = np.argsort(-table, kind="stable")[: min(_CANDIDATES, np.count_nonzero(table))]
+    copies = {key: tokens[np.zeros(len(candidates) + 1, int)] for key, tokens in evidence.items()}
+    without = np.tile(table, (len(candidates) + 1, 1))
+    without[np.arange(1, len(without)), candidates] = 0
+    first = copies[name].streams[0]
+    copies[name].streams[0] = replace(first, ngrams=(*first.ngrams[:-1], csr_array(without)))
+    scores = decision.log_likelihoods(model.system.score([""] * len(without), copies).values)
+    leads = scores[:, decision.answers.index(winner)] - scores[:, decision.answers.index(runner_up)]
+    weights = leads[0] - leads[1:]
+    said = np.array(counts.symbols)[np.column_stack(np.unravel_index(candidates, (len(counts.symbols),) * len(counts.ngrams)))]
+    strongest = [n for n in np.argsort(-weights, kind="stable")[:_SHOWN] if weights[n] > 0]
+    return Explanation(phones, winner, runner_up, tuple(WeightedSequence(" ".join(said[n]), round(float(weights[n]), 4)) for n in strongest))

@@ -1,0 +1,109 @@
+"""Turn labelled audio into the counts that a model is taught from."""
+
+import functools
+import tempfile
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from tqdm import tqdm
+
+from phonolid.base.errors import AudioError, PhonolidError
+from phonolid.base.machine import cores
+from phonolid.base.parallel import in_processes
+from phonolid.corpus.audio import Audio
+from phonolid.corpus.augment import perturb
+from phonolid.corpus.datadir import Utterance
+from phonolid.corpus.pieces import cut_pieces
+from phonolid.corpus.reading import by_recording, map_audio, utterance_chunks
+from phonolid.decoder.speech import SHORTEST_SPEECH_SECONDS, find_speech
+from phonolid.models.counts import Counts
+from phonolid.system.bundle import Model
+from phonolid.system.fitting import CountStore
+from phonolid.system.rows import Row, Rows, Uses, arrange
+from phonolid.system.system import speech_seconds, streams_of
+from phonolid.system.tokenizer import Tokens, load_tokens, save_tokens
+
+_FOLDS = 5
+_ROWS_PER_PART = 200
+_RECORDINGS_PER_TASK = 12
+_COPIES = 2
+
+
+class Lesson(NamedTuple):
+    rows: Rows
+    store: CountStore
+    unreadable: dict[str, str]
+    silent: list[str]
+
+
+@contextmanager
+def study(model: Model, utterances: Sequence[Utterance], jobs: int | None) -> Iterator[Lesson]:
+    """Tokenize the audio and perturbed copies of it. The counts wait on disk, so any amount fits in memory."""
+    jobs, recordings = jobs or cores(), list(by_recording(utterances).values())
+    size = int(np.clip(len(recordings) // (4 * jobs), 1, _RECORDINGS_PER_TASK))
+    tasks = [[u for own in recordings[at : at + size] for u in own] for at in range(0, len(recordings), size)]
+    rows, parts, unreadable = [], [], {}
+    with tempfile.TemporaryDirectory(prefix="phonolid-") as folder:
+        finished = in_processes(lambda own: _Reader(model, Path(folder)).read(own), tasks, min(jobs, len(tasks)))
+        for done in tqdm(finished, "Listening", len(tasks), leave=False, delay=2, disable=None):
+            rows += done.rows
+            parts += [(count, functools.partial(_read_streams, path)) for count, path in done.parts]
+            unreadable |= done.unreadable
+        heard = {row.name for row in rows if row.seconds >= SHORTEST_SPEECH_SECONDS}
+        if mute := sorted({u.language or "" for u in utterances} - {u.language for u in utterances if u.id in heard}):
+            causes = [f"\n  {name}: {cause}" for name, cause in list(unreadable.items())[:10]]
+            raise PhonolidError(f"No speech was found for {', '.join(mute)}. Check that audio.{''.join(causes)}")
+        arranged = arrange(rows, _FOLDS)
+        silent = [u.id for u in utterances if u.id not in heard and u.id not in unreadable]
+        yield Lesson(arranged, CountStore(parts, arranged.seconds, arranged.voices), unreadable, silent)
+
+
+class _Done(NamedTuple):
+    rows: list[Row]
+    parts: list[tuple[int, Path]]
+    unreadable: dict[str, str]
+
+
+class _Reader:
+    def __init__(self, model: Model, folder: Path) -> None:
+        self._model, self._folder = model, Path(tempfile.mkdtemp(dir=folder))
+        self._done = _Done([], [], {})
+        self._waiting: list[Tokens] = []
+
+    def read(self, utterances: Sequence[Utterance]) -> _Done:
+        for utterance, outcome in map_audio(self._read_one, utterances):
+            if isinstance(outcome, AudioError):
+                self._done.unreadable[utterance.id] = f"{utterance.source.location}: {outcome}"
+        self._write()
+        return self._done
+
+    def _read_one(self, utterance: Utterance, audio: Audio) -> None:
+        settings, names = self._model.features, self._model.system.front.tokenizers
+        random = np.random.default_rng(zlib.crc32(utterance.id.encode(errors="replace")))
+        for piece in cut_pieces(utterance_chunks(utterance, audio, settings.sample_rate), settings.sample_rate):
+            versions = [piece.samples, *(perturb(piece.samples, settings.sample_rate, random)[0] for _ in range(_COPIES))]
+            evidence = self._model.tokenize([find_speech(samples, settings) for samples in versions])
+            seconds = speech_seconds(evidence, names)
+            seconds *= seconds[0] > 0  # noise added to silence is not speech
+            self._waiting.append(Tokens(streams_of(evidence, names), seconds))
+            # Files of unknown speakers may all be one voice, so they count as one; folds then divide the files.
+            voice, recording = utterance.speaker or f"someone who speaks {utterance.language}", utterance.recording or utterance.id
+            for n, length in enumerate(seconds.tolist()):
+                self._done.rows.append(Row(utterance.id, utterance.language or "", voice, recording, length, Uses(True, not n, not n)))
+            if len(self._waiting) * len(versions) >= _ROWS_PER_PART:
+                self._write()
+
+    def _write(self) -> None:
+        if self._waiting:
+            tokens, path = Tokens.stack(self._waiting), self._folder / f"{len(self._done.parts)}.zip"
+            save_tokens(path, tokens)
+            self._done.parts.append((len(tokens.seconds), path))
+            self._waiting = []
+
+
+def _read_streams(path: Path) -> list[Counts]:
+    return load_tokens(path).streams

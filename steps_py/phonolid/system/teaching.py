@@ -1,0 +1,150 @@
+"""Teach a model languages from labelled audio alone: replace its languages (`train`), or add one (`enroll`)."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from phonolid.base.errors import PhonolidError
+from phonolid.corpus.datadir import Utterance
+from phonolid.evaluation.intervals import rate_interval
+from phonolid.models.backends import SumBackend
+from phonolid.models.calibration import Calibration
+from phonolid.models.folds import out_of_fold
+from phonolid.models.lda import LinearClasses
+from phonolid.models.logistic import WeightedSum
+from phonolid.models.open_set import OpenSet
+from phonolid.models.scores import UNKNOWN
+from phonolid.system.bundle import Model
+from phonolid.system.diagnostics import fit_reference
+from phonolid.system.lesson import Lesson, study
+from phonolid.system.rows import thin_languages
+from phonolid.system.system import Scoring, System
+
+ENOUGH_SPEAKERS = 3
+_CAUTION = 0.7
+"""Without enough speakers, scores are scaled by at most this: voices that were heard flatter the model."""
+_SAME_LANGUAGE = 0.4
+"""A background language is the one being taught if that speech gets this share of the score that its own would."""
+
+
+@dataclass(frozen=True)
+class Teaching:
+    """What was learnt, and from what."""
+
+    minutes: dict[str, float]
+    """Of speech, by language."""
+    few_speakers: list[str]
+    """Languages with unnamed or too few speakers. Any figure holds for the same voices only."""
+    error: float | None
+    """By cross-validation, among the languages taught. None where it cannot be measured."""
+    error_interval: tuple[float, float] | None
+    no_longer_background: list[str]
+    unreadable: dict[str, str]
+    silent: list[str]
+
+
+def train(base: Model, utterances: Sequence[Utterance], jobs: int | None) -> tuple[Model, Teaching]:
+    parts = _Parts(base)
+    _check_names({u.language or "" for u in utterances}, parts.background is not None)
+    with study(base, utterances, jobs) as lesson:
+        rows, few = lesson.rows, _few_speakers(lesson)
+        languages, labels = rows.labels(rows.in_scorer)
+        system, dropped = parts.system_with(lesson, languages, labels, keep_targets=False)
+        error = interval = None
+        scale = _CAUTION
+        measurable = len(languages) > 1 and not thin_languages(rows)
+        if measurable:
+            held_out, truth = parts.cross_validate(lesson, labels), labels[rows.held_out]
+            wrong = held_out.argmax(axis=1) != truth
+            error, interval = float(wrong.mean()), rate_interval(wrong, (truth * len(labels) + rows.voices[rows.held_out]).tolist())
+            fitted = Calibration(offsets=False, duration=False).fit(held_out, rows.seconds[rows.held_out], truth)
+            scale = min(float(fitted.weights[0]), _CAUTION if few else np.inf)
+        calibration = WeightedSum(scale * system.calibration.weights, system.calibration.growth, np.zeros(len(system.languages)))
+        reference = None
+        if base.reference and measurable and base.reference.tokenizers == system.front.tokenizers:
+            reference = fit_reference(system.front.tokenizers, lesson.store, np.where(rows.held_out, labels, -1), rows.folds)
+        model = replace(base, system=replace(system, calibration=calibration), reference=reference)
+        return model, Teaching(_minutes(lesson), few, error, interval, dropped, lesson.unreadable, lesson.silent)
+
+
+def enroll(base: Model, utterances: Sequence[Utterance], language: str, jobs: int | None) -> tuple[Model, Teaching]:
+    parts = _Parts(base)
+    _check_names({language}, True)
+    if language.casefold() in map(str.casefold, parts.targets):
+        raise PhonolidError(f"The model already has '{language}'. Choose another code, or use `phonolid train`.")
+    with study(base, [u._replace(language=language) for u in utterances], jobs) as lesson:
+        system, dropped = parts.system_with(lesson, *lesson.rows.labels(lesson.rows.in_scorer), keep_targets=True)
+        report = Teaching(_minutes(lesson), _few_speakers(lesson), None, None, dropped, lesson.unreadable, lesson.silent)
+        return replace(base, system=system), report
+
+
+class _Parts:
+    """What can be taught: a linear classifier, alone or under the open-set back end."""
+
+    def __init__(self, model: Model) -> None:
+        self.system = system = model.system
+        if not (isinstance(system.front, Scoring) and isinstance(system.front.scorer, LinearClasses)) or not isinstance(
+            system.backend, OpenSet | SumBackend
+        ):
+            raise PhonolidError("Only a model with `scorer: lda` and its default back end can be taught. Use the shipped one.")
+        self.front, self.classes = system.front, system.front.scorer
+        self.targets = [name for name in system.languages if name != UNKNOWN]
+        self.background = system.backend if isinstance(system.backend, OpenSet) else None
+
+    def system_with(self, lesson: Lesson, languages: Sequence[str], labels: np.ndarray, keep_targets: bool) -> tuple[System, list[str]]:
+        """Old targets that are not kept join the background. Also returns the languages that leave it."""
+        old = self.front.classes
+        taught = self.classes.taught(lesson.store.batches(labels, labels >= 0), len(languages))
+        kept = self.targets if keep_targets else []
+        dropped = self._same_languages(lesson, languages, labels) - set(kept)
+        position = {name: old.index(name) for name in kept} | {name: len(old) + n for n, name in enumerate(languages)}
+        targets = sorted(position)
+        background = [name for name in old if name not in dropped and name not in kept] if self.background else []
+        scorer = self.classes.joined(taught, [*map(position.__getitem__, targets), *map(old.index, background)])
+        columns = (*targets, *[UNKNOWN] * bool(background))
+        backend = replace(self.background, targets=len(targets)) if self.background and background else SumBackend()
+        offsets = dict(zip(self.system.languages, self.system.calibration.offsets, strict=True))
+        calibration = replace(self.system.calibration, offsets=np.array([offsets.get(name, 0.0) for name in columns]))
+        system = System(columns, Scoring(self.front.tokenizers, (*targets, *background), scorer), backend, calibration)
+        return system, sorted(dropped - set(self.targets))
+
+    def cross_validate(self, lesson: Lesson, labels: np.ndarray) -> np.ndarray:
+        """Held-out scores of the unperturbed rows, calibrated as the base model would."""
+        rows, store = lesson.rows, lesson.store
+
+        def score(fold: int) -> np.ndarray:
+            taught = self.classes.taught(store.batches(labels, (labels >= 0) & (rows.folds != fold)), labels.max() + 1)
+            return store.scores(taught, rows.held_out & (rows.folds == fold))
+
+        scores, seconds = out_of_fold(rows.folds[rows.held_out], score), rows.seconds[rows.held_out]
+        raw = self.background.scale.apply(scores, seconds) if self.background else scores[:, 0]
+        return replace(self.system.calibration, offsets=np.zeros(1)).apply(raw[:, None], seconds)
+
+    def _same_languages(self, lesson: Lesson, languages: Sequence[str], labels: np.ndarray) -> set[str]:
+        """The old classes that are among the languages taught, by their code or, under any name, by their sound."""
+        clean = lesson.rows.held_out
+        scores = lesson.store.scores(self.classes, clean)[:, 0]
+        likeness = np.array([scores[labels[clean] == n].mean(axis=0) for n in range(len(languages))]) / (1e-12 - self.classes.offsets)
+        codes = {re.split(r"[-_.]", name.casefold())[0] for name in languages}
+        alike = {self.front.classes[own.argmax()] for own in likeness if own.max() > _SAME_LANGUAGE}
+        return {name for name in self.front.classes if name.casefold() in codes or name in languages or name in alike} - {UNKNOWN}
+
+
+def _check_names(languages: set[str], has_background: bool) -> None:
+    for name in languages:
+        if not re.fullmatch(r"[^\s,=]+", name) or name.casefold() == UNKNOWN:
+            raise PhonolidError(f"'{name}' cannot name a language. Use a code without spaces, commas or '=', and not '{UNKNOWN}'.")
+    if len(languages) < 2 and not has_background:
+        raise PhonolidError("This model has no background to tell one language from. Give two or more languages.")
+
+
+def _minutes(lesson: Lesson) -> dict[str, float]:
+    rows = lesson.rows
+    return {name: float(rows.seconds[rows.held_out & (rows.languages == name)].sum() / 60) for name in np.unique(rows.languages).tolist()}
+
+
+def _few_speakers(lesson: Lesson) -> list[str]:
+    rows = lesson.rows
+    return [name for name in _minutes(lesson) if len(set(rows.voices[rows.held_out & (rows.languages == name)])) < ENOUGH_SPEAKERS]

@@ -1,0 +1,67 @@
+import shutil
+
+import pytest
+import synthetic
+from support import ROOT, SMALL, run
+
+from phonolid.base import storage
+from phonolid.kaldi.archives import read_matrices
+from phonolid.kaldi.install import ensure_installed
+
+
+@pytest.fixture(scope="session", autouse=True)
+def kaldi():
+    ensure_installed()
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory):
+    root = tmp_path_factory.mktemp("corpus")
+    synthetic.write_corpus(root)
+    (root / "small.yaml").write_text(SMALL)
+    return root
+
+
+@pytest.fixture
+def project(corpus, tmp_path):
+    """A copy of the corpus, under a name that breaks careless scripts."""
+    return shutil.copytree(corpus, tmp_path / "JOB's \"é\" $x, 1:2")
+
+
+@pytest.fixture(scope="session")
+def small(corpus, tmp_path_factory):
+    """An undisturbed run of the small configuration."""
+    folder = shutil.copytree(corpus, tmp_path_factory.mktemp("small") / "project")
+    run(folder, "--nj", "2")
+    return folder
+
+
+@pytest.fixture
+def finished(small, tmp_path):
+    """A copy of that run, to change."""
+    return shutil.copytree(small, tmp_path / "moved")
+
+
+@pytest.fixture(scope="session")
+def tiny(corpus, tmp_path_factory):
+    """The experiment folder of a run with every kind of part."""
+    folder = shutil.copytree(corpus, tmp_path_factory.mktemp("tiny") / "my project")
+    (folder / "lexicon.txt").write_text("".join(f"{word.upper()} {' '.join(word)}\n" for word in synthetic.WORDS["aa"]))
+    run(folder, config=ROOT / "tests/tiny.yaml")
+    return folder / "exp/tiny"
+
+
+@pytest.fixture(scope="session")
+def bundle(tiny):
+    return tiny / "model.zip"
+
+
+@pytest.fixture(scope="session")
+def recogniser(small):
+    return storage.load(small / "exp/small/recognisers/mono/model/recogniser.zip")
+
+
+@pytest.fixture(scope="session")
+def utterances(small):
+    """The features of a few test utterances, by key."""
+    return dict(list(read_matrices(small / "exp/small/features/test/feats.0.ark"))[::4])

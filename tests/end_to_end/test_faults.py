@@ -1,0 +1,83 @@
+"""Runs that are killed, run out of disk, or go through another launcher end with the same results."""
+
+import json
+import random
+import re
+import resource
+import subprocess
+import time
+
+from support import COMMAND, run, scores_of, start, wait_for
+
+from phonolid.base.files import write_json
+from phonolid.recipe.step import digest
+
+LAUNCHER = r"""#!/bin/bash
+# As Kaldi's launchers do: options, JOB=1:N, a log, and words that are joined, edited and given to a shell.
+while [[ $1 == --* ]]; do shift 2; done
+last=${1#*:} log=$2; shift 2
+for job in $(seq "$last"); do bash -c "( ${*//JOB/$job} ) > ${log//JOB/$job} 2>&1" || exit 1; done
+"""
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_run_that_is_killed_again_and_again_resumes(project, small):
+    data, chance = contents(project / "data"), random.Random(0)
+    for stage in (0, 1, 2, 3, 6, 7, 8):
+        kept = {path: path.stat().st_mtime_ns for path in project.rglob("stamp.json")}
+        with start(project) as driver:
+            next((line for line in driver.stdout if re.match(f"Stage [{stage}-9]", line)), None)
+            time.sleep(chance.uniform(0, 1.2))
+            driver.kill()
+        assert kept == {path: path.stat().st_mtime_ns for path in kept}
+    run(project, "--nj", "1")
+    assert scores_of(project) == scores_of(small)
+    assert (project / "exp/small/model.zip").read_bytes() == (small / "exp/small/model.zip").read_bytes()
+    assert contents(project / "data") == data
+    assert not list(project.rglob("*.partial")) and not list(project.rglob("work-*"))
+
+
+def test_a_run_that_cannot_write_resumes(project, small):
+    for limit in (2_000, 300_000, 1_500_000):  # in turn: an index, the features, and Kaldi's files
+        done = subprocess.run(
+            [*COMMAND, "run", "--config", "small.yaml"],
+            cwd=project,
+            capture_output=True,
+            text=True,
+            preexec_fn=lambda limit=limit: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
+        )
+        assert done.returncode == 1 and done.stderr.startswith("Error:"), done.stderr
+    run(project, "--nj", "5")
+    assert scores_of(project) == scores_of(small)
+
+
+def test_finished_shards_are_kept(finished, small):
+    scorer = finished / "exp/small/systems/prlm/scorer"
+    stamp = (scorer / "stamp.json").read_text()
+    (scorer / "stamp.json").unlink()
+    (scorer / "held_out.1.npy").unlink()
+    (scorer / "done").mkdir()
+    (scorer / "done/1").touch()
+    write_json(scorer / "started.json", digest(json.loads(stamp)["description"]))
+    kept = (scorer / "held_out.0.npy").stat().st_mtime_ns
+    assert "rebuilding, interrupted" in run(finished).stdout
+    assert (scorer / "held_out.0.npy").stat().st_mtime_ns == kept and (scorer / "stamp.json").read_text() == stamp
+
+
+def test_a_second_run_is_refused_while_the_first_is_alive(project):
+    with start(project) as first:
+        wait_for(lambda: list(project.glob("exp/small/jobs/*")))
+        assert "Another run is already working in exp/small" in run(project, status=1).stderr
+        first.terminate()
+        assert "Interrupted" in first.stdout.read()
+
+
+def test_a_kaldi_launcher_gives_the_same_results(project, small, tmp_path):
+    launcher = tmp_path / "queue.pl"
+    launcher.write_text(LAUNCHER)
+    launcher.chmod(0o755)
+    run(project, "--cmd", f"{launcher} --mem 4G", "--nj", "2")
+    assert scores_of(project) == scores_of(small)

@@ -1,0 +1,72 @@
+"""Each fitted part learns from outputs that the part before it gave for speakers it had not heard."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from phonolid.base import storage
+from phonolid.base.errors import PhonolidError
+from phonolid.models.calibration import Calibration
+from phonolid.recipe.config import load_experiment
+from phonolid.recipe.labelled import count_store
+from phonolid.recipe.plan import Plan
+from phonolid.recipe.sources import Sources
+from phonolid.system.fitting import fit_back_half
+from phonolid.system.rows import Row, Uses, arrange, thin_languages
+
+
+def test_the_back_end_learns_from_scorers_that_never_heard_the_speaker(small, monkeypatch):
+    monkeypatch.chdir(small)
+    system = Plan(load_experiment(small / "small.yaml"), Sources()).system("prlm")
+    rows, scorer = system.folds.read(), system.source
+    store, labels = count_store(system.folds.data, rows), rows.labels(rows.in_scorer)[1]
+    speakers = np.array([name.rpartition("-")[0] for name in rows.names])
+    for fold in (0, 1):
+        tested = rows.folds == fold
+        others = ~np.isin(speakers, speakers[tested])
+        wanted = store.scores(scorer.settings.fit(store.batches(labels, others), 3), tested)
+        np.testing.assert_array_equal(scorer.held_out()[tested], wanted)
+    backend = storage.load(system.folder / "backend.zip")[1]
+    for inputs, same in [(scorer.held_out(), True), (store.scores(scorer.scoring().scorer, labels >= 0), False)]:
+        assert np.allclose(backend.gaussians.means, system.backend.fit(inputs, None, labels, 3).gaussians.means) == same
+
+
+class Memoriser:
+    """A back end that is perfect on the rows it has seen, and knows nothing else."""
+
+    def fit(self, inputs, seconds, labels, classes):
+        fitted = Memoriser()
+        fitted.seen = dict(zip(inputs.ravel(), labels, strict=True))
+        return fitted
+
+    def apply(self, inputs, seconds):
+        return np.array([np.eye(2)[self.seen[x]] if x in self.seen else [x, 1 - x] for x in inputs.ravel()])
+
+
+def test_calibration_is_not_fooled_by_a_back_end_that_memorises():
+    random = np.random.default_rng(0)
+    inputs, labels, seconds = random.random((400, 1, 1)), np.arange(400) % 2, np.full(400, 10)
+    fitted = fit_back_half(Memoriser(), Calibration(), inputs, seconds, labels, np.arange(400) % 5)
+    assert fitted.calibration.weights[0] < 0.5
+    assert 0.4 < (fitted.held_out.argmax(axis=1) == labels).mean() < 0.6
+
+
+@settings(max_examples=50, derandomize=True, deadline=None)
+@given(st.lists(st.tuples(st.sampled_from("abxyz"), st.integers(0, 9)), max_size=60))
+def test_folds_never_split_a_speaker(spoken):
+    everyone = [*spoken, *((language, 100 + n) for language in "abxyz" for n in range(2))]
+    listed = [Row(str(n), language, f"s{voice}", str(n), 5, Uses(background=language > "w")) for n, (language, voice) in enumerate(everyone)]
+    rows = arrange(listed, 3)
+    assert len({(row.voice, fold) for row, fold in zip(listed, rows.folds, strict=True)}) == len({row.voice for row in listed})
+
+
+def test_with_one_voice_folds_keep_recordings_whole():
+    rows = arrange([Row(f"{language}{n}", language, language, f"{language}{n // 3}", 5) for language in "ab" for n in range(9)], 3)
+    assert rows.single_voices == ("a", "b") and not thin_languages(rows)
+    assert all(len(set(rows.folds[at : at + 3])) == 1 for at in range(0, 18, 3))
+
+
+def test_a_misspelt_target_names_the_nearest():
+    with pytest.raises(PhonolidError, match="Did you mean 'english'"):
+        arrange([Row("1", "english", "s", "r", 5)], 2, ["englsh"])
