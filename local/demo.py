@@ -43,7 +43,11 @@ def prepare(output: Path, corpus: Path | None = None) -> dict[str, list[Utteranc
         if (corpus / package).is_dir()
         for _, prompt in prompts(corpus / package, language, package.removeprefix("asterisk-prompt-"))
     ]
-    for name, clips in {"train": sets["prompts_train"], "same_voices": sets["prompts_test"], "new_voices": new_voices}.items():
+    for name, clips in {
+        "train": sets["prompts_train"],
+        "same_voices": sets["prompts_test"],
+        "new_voices": new_voices,
+    }.items():
         if clips:
             sets[name] = [cut.utterance for cut in join(clips, CUT_SECONDS, RATE, output / "audio", f"{name}_")]
     return sets
@@ -95,9 +99,15 @@ def from_apt(folder: Path, packages: list[str]) -> None:
 
 def from_release(url: str, target: Path) -> None:
     try:
-        with urllib.request.urlopen(url, timeout=60) as reply, tarfile.open(fileobj=reply, mode="r|gz") as archive, replacing(target) as scratch:
+        with (
+            urllib.request.urlopen(url, timeout=60) as reply,
+            tarfile.open(fileobj=reply, mode="r|gz") as archive,
+            replacing(target) as scratch,
+        ):
             for member in archive:
-                if (content := member.isfile() and archive.extractfile(member)) and not re.search(r"^/|\.\./", member.name):
+                if (content := member.isfile() and archive.extractfile(member)) and not re.search(
+                    r"^/|\.\./", member.name
+                ):
                     (scratch / member.name).parent.mkdir(parents=True, exist_ok=True)
                     (scratch / member.name).write_bytes(content.read())
     except (OSError, tarfile.TarError) as error:

@@ -1,12 +1,12 @@
 import shutil
 
 import pytest
-import synthetic
-from support import ROOT, SMALL, run
 
+import synthetic
 from phonolid.base import storage
 from phonolid.kaldi.archives import read_matrices
 from phonolid.kaldi.install import ensure_installed
+from support import ROOT, SMALL, run
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -25,7 +25,7 @@ def corpus(tmp_path_factory):
 @pytest.fixture
 def project(corpus, tmp_path):
     """A copy of the corpus, under a name that breaks careless scripts."""
-    return shutil.copytree(corpus, tmp_path / "JOB's \"é\" $x, 1:2")
+    return shutil.copytree(corpus, tmp_path / 'JOB\'s "é" $x, 1:2')
 
 
 @pytest.fixture(scope="session")

@@ -27,7 +27,9 @@ systems:
 
 
 def phonolid(*arguments, cwd=None, status=0, stdin=b"", env=None):
-    done = subprocess.run([*COMMAND, *map(str, arguments)], cwd=cwd, input=stdin, capture_output=True, env=env and os.environ | env)
+    done = subprocess.run(
+        [*COMMAND, *map(str, arguments)], cwd=cwd, input=stdin, capture_output=True, env=env and os.environ | env
+    )
     done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
     assert done.returncode == status, done.stdout + done.stderr
     assert "Traceback" not in done.stderr
@@ -40,7 +42,9 @@ def run(folder, *arguments, config="small.yaml", **options):
 
 def start(folder, *arguments, env=None):
     command = [*COMMAND, "run", "--config", "small.yaml", *arguments]
-    return subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=env and os.environ | env)
+    return subprocess.Popen(
+        command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=env and os.environ | env
+    )
 
 
 def read_tsv(path):

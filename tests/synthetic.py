@@ -43,7 +43,9 @@ def speak(language, speaker, take, words=7):
             sound = random.standard_normal(length) if phone in NOISY else np.diff(np.arange(length + 1) * pitch // RATE)
             for hertz in FORMANTS[phone]:
                 sound = lfilter([1], [1, -2 * 0.94 * np.cos(2 * np.pi * hertz * size / RATE), 0.94**2], sound)
-            parts.append((sound - sound.mean()) / sound.std() * (0.04 if phone in "sfm" else 0.1) * np.hanning(length) ** 0.2)
+            parts.append(
+                (sound - sound.mean()) / sound.std() * (0.04 if phone in "sfm" else 0.1) * np.hanning(length) ** 0.2
+            )
         parts.append(np.zeros(int(RATE * random.choice([0, 0.15]))))
     samples = np.concatenate([*parts, np.zeros(1200)])
     return (samples + 0.001 * random.standard_normal(len(samples))).astype(np.float32), " ".join(said)

@@ -24,7 +24,9 @@ def pip_command() -> list[str | Path]:
     with urllib.request.urlopen("https://pypi.org/simple/pip/") as page:
         links = [part.partition('"')[0] for part in page.read().decode().split('href="')]
     link = next(link for link in links if "pip-25.2-py3-none-any.whl" in link)
-    wheel, _ = urllib.request.urlretrieve(urllib.parse.urljoin("https://pypi.org/simple/pip/", link), ENVIRONMENT / "pip.whl")
+    wheel, _ = urllib.request.urlretrieve(
+        urllib.parse.urljoin("https://pypi.org/simple/pip/", link), ENVIRONMENT / "pip.whl"
+    )
     subprocess.run([PYTHON, Path(wheel, "pip"), "install", "--quiet", "pip"], check=True)
     return [PYTHON, "-m", "pip"]
 
@@ -45,7 +47,11 @@ def install(extras: list[str]) -> None:
         venv.create(ENVIRONMENT, clear=True, symlinks=True)
     UNFINISHED.touch()
     target = f".[{','.join(wanted['extras'])}]" if wanted["extras"] else "."
-    subprocess.run([*pip_command(), "install", "--quiet", "--disable-pip-version-check", "--editable", target], cwd=ROOT, check=True)
+    subprocess.run(
+        [*pip_command(), "install", "--quiet", "--disable-pip-version-check", "--editable", target],
+        cwd=ROOT,
+        check=True,
+    )
     subprocess.run([PYTHON, "-P", "-m", "phonolid.kaldi.install"], check=True)
     STAMP.write_text(json.dumps(wanted))
     UNFINISHED.unlink()

@@ -29,7 +29,7 @@ def load(
 
     `languages` narrows the choice, and the others then count as `unknown`. `closed_set` rules `unknown` out.
     """
-    return Identifier(load_bundle(model), languages, closed_set, priors)
+    return Identifier(load_bundle(model).ready(), languages, closed_set, priors)
 
 
 def train(
@@ -50,7 +50,7 @@ def train(
     target = _writable(output, overwrite)
     found = read_data_dir(Path(folder), ["utt2lang"]) if data_dir else read_language_folders(Path(folder))
     utterances = [u._replace(language=fold_label(u.language or "", {})) for u in found] if data_dir else found
-    taught, report = teaching.train(load_bundle(model), utterances, jobs)
+    taught, report = teaching.train(load_bundle(model).ready(), utterances, jobs)
     save_bundle(_writable(target, overwrite), taught)
     return report
 
@@ -70,7 +70,7 @@ def enroll(
 
     target = _writable(output, overwrite)
     utterances = _of_language(Path(folder), language) if data_dir else read_one_language(Path(folder), language)
-    taught, report = teaching.enroll(load_bundle(model), utterances, language, jobs)
+    taught, report = teaching.enroll(load_bundle(model).ready(), utterances, language, jobs)
     save_bundle(_writable(target, overwrite), taught)
     return report
 
@@ -80,7 +80,9 @@ def _of_language(folder: Path, language: str) -> list[Utterance]:
     utterances = read_data_dir(folder)
     labels = [fold_label(u.language or "", {}, [language]) for u in utterances]
     if len(set(labels)) > 1 and language not in labels:
-        raise PhonolidError(f"{folder} holds several languages, and none is '{language}'. {suggest(language, set(labels))}")
+        raise PhonolidError(
+            f"{folder} holds several languages, and none is '{language}'. {suggest(language, set(labels))}"
+        )
     return [u for u, label in zip(utterances, labels, strict=True) if label == language] or utterances
 
 
@@ -89,5 +91,7 @@ def _writable(output: PathLike, overwrite: bool) -> Path:
     if path.is_dir():
         raise PhonolidError(f"{path} is a folder. A bundle is one file: name one, such as {path / 'model.zip'}.")
     if path.exists() and not overwrite:
-        raise PhonolidError(f"{path} already exists, and is left as it is. Name another file, or ask to overwrite it (--force).")
+        raise PhonolidError(
+            f"{path} already exists, and is left as it is. Name another file, or ask to overwrite it (--force)."
+        )
     return path

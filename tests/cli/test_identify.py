@@ -5,12 +5,18 @@ import subprocess
 import numpy as np
 import pytest
 import soundfile
+
 from support import COMMAND, phonolid
 from synthetic import RATE, speak, write_speech
 
 
 def lines(bundle, *arguments, **options):
-    return [json.loads(line) for line in phonolid("identify", "--model", bundle, "--format", "jsonl", *arguments, **options).stdout.splitlines()]
+    return [
+        json.loads(line)
+        for line in phonolid(
+            "identify", "--model", bundle, "--format", "jsonl", *arguments, **options
+        ).stdout.splitlines()
+    ]
 
 
 def pcm(samples):
@@ -25,7 +31,9 @@ def test_files_folders_and_bad_files_come_in_input_order(bundle, tmp_path):
     (tmp_path / "calls/wav.scp").write_text("u touch x |")
     (tmp_path / "calls/bad.wav").write_text("not audio")
     soundfile.write(tmp_path / "silent.wav", np.zeros(RATE), RATE)
-    found = lines(bundle, names[0], "./calls", "missing.wav", "silent.wav", cwd=tmp_path, status=1, env={"KALDI_ROOT": "/none"})
+    found = lines(
+        bundle, names[0], "./calls", "missing.wav", "silent.wav", cwd=tmp_path, status=1, env={"KALDI_ROOT": "/none"}
+    )
     assert [(own["file"], own["status"], own["language"]) for own in found] == [
         (names[0], "ok", "no"),
         ("./calls/a.wav", "ok", "aa"),
@@ -34,7 +42,12 @@ def test_files_folders_and_bad_files_come_in_input_order(bundle, tmp_path):
         ("missing.wav", "error", None),
         ("silent.wav", "no_speech", None),
     ]
-    assert found[0]["confidence"] == found[0]["posteriors"]["no"] and set(found[0]["posteriors"]) == {"aa", "cc", "no", "unknown"}
+    assert found[0]["confidence"] == found[0]["posteriors"]["no"] and set(found[0]["posteriors"]) == {
+        "aa",
+        "cc",
+        "no",
+        "unknown",
+    }
     assert sum(found[0]["posteriors"].values()) == pytest.approx(1) and "No such file" in found[4]["error"]
     assert not (tmp_path / "x").exists()
     assert lines(bundle, "--jobs", "1", names[0], cwd=tmp_path) == found[:1]
@@ -43,7 +56,12 @@ def test_files_folders_and_bad_files_come_in_input_order(bundle, tmp_path):
 def test_table_and_tsv(bundle, tmp_path):
     write_speech(tmp_path / "=cmd.wav", "aa")
     table = phonolid("identify", "--model", bundle, "--explain", "=cmd.wav", cwd=tmp_path).stdout.splitlines()
-    assert table[1].startswith("aa ") and table[1].endswith("=cmd.wav") and "heard:" in table[2] and "for aa against" in table[3]
+    assert (
+        table[1].startswith("aa ")
+        and table[1].endswith("=cmd.wav")
+        and "heard:" in table[2]
+        and "for aa against" in table[3]
+    )
     tsv = phonolid("identify", "--model", bundle, "--format", "tsv", "=cmd.wav", cwd=tmp_path).stdout.splitlines()
     assert tsv[0].startswith("file\tstatus\tlanguage\tconfidence") and tsv[1].startswith("'=cmd.wav\tok\taa\t")
 
@@ -52,7 +70,10 @@ def test_standard_input(bundle, tmp_path):
     samples = speak("cc", "new", 0)[0]
     soundfile.write(tmp_path / "a.flac", samples, RATE)
     soundfile.write(tmp_path / "a.raw", samples, RATE, "ULAW")
-    for data, options in [((tmp_path / "a.flac").read_bytes(), []), ((tmp_path / "a.raw").read_bytes(), ["--raw", "mulaw"])]:
+    for data, options in [
+        ((tmp_path / "a.flac").read_bytes(), []),
+        ((tmp_path / "a.raw").read_bytes(), ["--raw", "mulaw"]),
+    ]:
         (found,) = lines(bundle, "-", *options, stdin=data)
         assert (found["file"], found["language"]) == ("-", "cc")
 
@@ -68,11 +89,26 @@ def test_timeline_and_rttm(bundle, tmp_path):
     (found,) = lines(bundle, "a call.wav", "--rttm", "out.rttm", "--closed-set", cwd=tmp_path)
     assert [segment["language"] for segment in found["segments"]] == ["aa", "cc"]
     assert found["segments"][1]["start"] == pytest.approx(len(first) / RATE, abs=2.5)
-    assert [line.split()[1::6] for line in (tmp_path / "out.rttm").read_text().splitlines()] == [["a_call", "aa"], ["a_call", "cc"]]
+    assert [line.split()[1::6] for line in (tmp_path / "out.rttm").read_text().splitlines()] == [
+        ["a_call", "aa"],
+        ["a_call", "cc"],
+    ]
 
 
 def test_live_input_is_reported_before_it_ends(bundle):
-    command = [*COMMAND, "identify", "--model", bundle, "--raw", "s16le", "--rate", "8000", "--timeline", "--format", "jsonl"]
+    command = [
+        *COMMAND,
+        "identify",
+        "--model",
+        bundle,
+        "--raw",
+        "s16le",
+        "--rate",
+        "8000",
+        "--timeline",
+        "--format",
+        "jsonl",
+    ]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         process.stdin.write(pcm(speak("no", "new", 0, words=20)[0]))
         process.stdin.flush()
@@ -88,7 +124,10 @@ def test_diagnose_finds_the_unlike_data(bundle, corpus):
     like, unlike = (np.median([m["percentile"] for m in found["messages"] if m["data"] == name]) for name in sets[1::2])
     training = found["correlations"]["(training)"]
     assert unlike < 5 and like > 20 and training["data/test"] > 0.8 > training["data/extra"]
-    assert "Correlation of phone frequencies" in phonolid("diagnose", "--model", bundle, "audio/test_aa0-0.wav", cwd=corpus).stdout
+    assert (
+        "Correlation of phone frequencies"
+        in phonolid("diagnose", "--model", bundle, "audio/test_aa0-0.wav", cwd=corpus).stdout
+    )
 
 
 def test_train_and_enroll(bundle, tmp_path):

@@ -7,13 +7,13 @@ import soundfile
 import soxr
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import need
-from synthetic import RATE, speak
 
 from phonolid.base.errors import AudioError
 from phonolid.corpus.audio import open_audio, open_stream
 from phonolid.corpus.pieces import cut_pieces
 from phonolid.corpus.source import Source, format_entry, parse_entry
+from support import need
+from synthetic import RATE, speak
 
 SPEECH, OTHER = speak("aa", "someone", 0)[0], speak("no", "another", 0, words=12)[0]
 
@@ -31,14 +31,22 @@ def wav_bytes(samples=SPEECH):
 
 def likeness(samples):
     """Lossy codecs keep the envelope, if not the waveform."""
-    ours, theirs = (np.sqrt((own[: len(SPEECH) // 400 * 400].reshape(-1, 400) ** 2).mean(axis=1)) for own in (samples, SPEECH))
+    ours, theirs = (
+        np.sqrt((own[: len(SPEECH) // 400 * 400].reshape(-1, 400) ** 2).mean(axis=1)) for own in (samples, SPEECH)
+    )
     return np.corrcoef(ours, theirs)[0, 1]
 
 
 @pytest.mark.parametrize(
     ("kind", "subtype", "rate"),
     [("WAV", subtype, 8000) for subtype in ("PCM_U8", "PCM_24", "PCM_32", "FLOAT", "ULAW", "ALAW", "GSM610")]
-    + [("FLAC", "PCM_16", 44100), ("MP3", None, 22050), ("OGG", "VORBIS", 16000), ("OGG", "OPUS", 48000), ("NIST", "ULAW", 8000)],
+    + [
+        ("FLAC", "PCM_16", 44100),
+        ("MP3", None, 22050),
+        ("OGG", "VORBIS", 16000),
+        ("OGG", "OPUS", 48000),
+        ("NIST", "ULAW", 8000),
+    ],
 )
 def test_formats_and_rates(tmp_path, kind, subtype, rate):
     soundfile.write(tmp_path / "a.audio", soxr.resample(SPEECH, RATE, rate), rate, subtype, format=kind)
@@ -109,11 +117,18 @@ def test_long_audio_is_cut_the_same_however_it_arrives():
     samples = np.arange(65 * RATE, dtype=np.float32)[:, None]
     for chunks in ([samples], np.array_split(samples, 77)):
         pieces = list(cut_pieces(chunks, RATE))
-        assert [(piece.start, len(piece.samples) / RATE) for piece in pieces] == [(0, 10), (10, 10), (20, 10), (30, 10), (40, 25)]
+        assert [(piece.start, len(piece.samples) / RATE) for piece in pieces] == [
+            (0, 10),
+            (10, 10),
+            (20, 10),
+            (30, 10),
+            (40, 25),
+        ]
 
 
 @pytest.mark.parametrize(
-    ("second", "carriers"), [(-SPEECH, [(0, 1)]), (0 * SPEECH, [(0,)]), (0.01 * SPEECH, [(0,)]), (OTHER[: len(SPEECH)], [(0,), (1,)])]
+    ("second", "carriers"),
+    [(-SPEECH, [(0, 1)]), (0 * SPEECH, [(0,)]), (0.01 * SPEECH, [(0,)]), (OTHER[: len(SPEECH)], [(0,), (1,)])],
 )
 def test_channels_are_told_apart(second, carriers):
     pieces = list(cut_pieces([np.column_stack([SPEECH, second])], RATE))

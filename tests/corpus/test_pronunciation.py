@@ -1,8 +1,8 @@
 import pytest
-from support import need
 
 from phonolid.base.errors import PhonolidError
 from phonolid.corpus.pronunciation import RARE, Lexicon, as_letters, as_phones, limit_inventory, with_espeak
+from support import need
 
 
 def flat(words):
@@ -28,7 +28,9 @@ def test_lexicon(tmp_path):
 def test_espeak():
     need("espeak-ng")
     first, loan, option = with_espeak(["Nein. Nein, nein!", "Das Baby", "--version [[x]]"], "de")
-    assert flat(first) == "n a ɪ n n a ɪ n n a ɪ n" and "another language" in loan and flat(option).startswith(("v", "f"))
+    assert (
+        flat(first) == "n a ɪ n n a ɪ n n a ɪ n" and "another language" in loan and flat(option).startswith(("v", "f"))
+    )
     assert flat(with_espeak(["他是"], "zh")[0]) == "tʰ ɑ ʂ ɨ"
     assert with_espeak(["x"], "qqq") == ["espeak-ng has no voice for 'qqq'"]
 

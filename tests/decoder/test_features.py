@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 import soundfile
-from synthetic import RATE, speak
 
 from phonolid.decoder.features import FeatureSettings, cepstra, mel_energies, normalised
 from phonolid.decoder.recogniser import FeatureTransform
 from phonolid.decoder.speech import find_speech
 from phonolid.kaldi.archives import read_matrices, write_matrices
 from phonolid.kaldi.workspace import workspace
+from synthetic import RATE, speak
 
 SPEECH = speak("aa", "someone", 0, words=12)[0]
 DEFAULT = FeatureSettings()
@@ -20,14 +20,17 @@ def through_kaldi(program, features):
         return dict(read_matrices(space / "out.ark"))["é"]
 
 
-@pytest.mark.parametrize("settings", [DEFAULT, FeatureSettings(sample_rate=16000, cepstra=13, low_hz=20, high_hz=0, use_energy=True)])
+@pytest.mark.parametrize(
+    "settings", [DEFAULT, FeatureSettings(sample_rate=16000, cepstra=13, low_hz=20, high_hz=0, use_energy=True)]
+)
 def test_mfcc_equals_kaldis(settings):
     with workspace() as space:
         soundfile.write(space / "a.wav", SPEECH, settings.sample_rate, "PCM_16")
         space.write("wav.scp", ["a a.wav"])
         space.run(
             f"compute-mfcc-feats --dither=0 --sample-frequency={settings.sample_rate} --num-ceps={settings.cepstra} "
-            f"--low-freq={settings.low_hz} --high-freq={settings.high_hz} --use-energy={settings.use_energy} scp:wav.scp ark:out.ark"
+            f"--low-freq={settings.low_hz} --high-freq={settings.high_hz} "
+            f"--use-energy={settings.use_energy} scp:wav.scp ark:out.ark"
         )
         ((_, theirs),) = read_matrices(space / "out.ark")
         samples = soundfile.read(space / "a.wav", dtype="float32")[0]
@@ -39,12 +42,16 @@ def test_normalisation_and_deltas_equal_kaldis():
     assert len(plain) > 400
     theirs = through_kaldi("apply-cmvn-sliding --center=true --norm-vars=true --cmn-window=300", plain)
     np.testing.assert_allclose(normalised(plain, DEFAULT), theirs, atol=1e-4)
-    np.testing.assert_allclose(FeatureTransform.deltas(13)(plain), through_kaldi("add-deltas", plain[:, :13]), atol=1e-4)
+    np.testing.assert_allclose(
+        FeatureTransform.deltas(13)(plain), through_kaldi("add-deltas", plain[:, :13]), atol=1e-4
+    )
 
 
 @pytest.mark.parametrize("gain", [1e-3, 30])
 def test_gain_changes_nothing(gain):
-    np.testing.assert_allclose(find_speech(SPEECH * gain, DEFAULT).features, find_speech(SPEECH, DEFAULT).features, atol=2e-3)
+    np.testing.assert_allclose(
+        find_speech(SPEECH * gain, DEFAULT).features, find_speech(SPEECH, DEFAULT).features, atol=2e-3
+    )
 
 
 @pytest.mark.parametrize(

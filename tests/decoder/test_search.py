@@ -26,7 +26,10 @@ def all_paths(loglikes, stay, grammar, scale):
                 visited = (np.array(said)[:, None] * states + np.arange(states)).ravel()
                 loops = stay.ravel()[visited]
                 acoustic = loglikes[np.arange(frames), np.repeat(visited, lengths)].sum()
-                weight = scale * (acoustic + ((lengths - 1) * np.log(loops) + np.log(1 - loops)).sum()) + grammar[list(said)].sum()
+                weight = (
+                    scale * (acoustic + ((lengths - 1) * np.log(loops) + np.log(1 - loops)).sum())
+                    + grammar[list(said)].sum()
+                )
                 yield said, lengths.reshape(count, states).sum(axis=1), weight
 
 
@@ -60,7 +63,9 @@ def test_expected_counts_equal_enumeration(states, frames, dropped):
             for at in range(len(symbols) - n + 1):
                 table[tuple(symbols[at : at + n])] += np.exp(weight - total)
     assert wanted[2].sum() > 0.01
-    for ours, theirs in zip(ForwardBackward(stay, grammars[0], 0.4, counted).expected_counts(loglikes, 3), wanted, strict=True):
+    for ours, theirs in zip(
+        ForwardBackward(stay, grammars[0], 0.4, counted).expected_counts(loglikes, 3), wanted, strict=True
+    ):
         np.testing.assert_allclose(ours, theirs, rtol=1e-3, atol=1e-9)
 
 
@@ -100,7 +105,9 @@ def test_viterbi_equals_kaldi(space, recogniser, utterances, scale):
     decoding.decode_best(space, scale, beam=1000)
     theirs = decoding.read_paths(space, list(utterances), recogniser.kaldi_ids)
     search = Viterbi(recogniser.stay, grammar[None], scale)
-    for features, path, cost in zip(utterances.values(), theirs, decoding.exact_costs(space, scale, False), strict=True):
+    for features, path, cost in zip(
+        utterances.values(), theirs, decoding.exact_costs(space, scale, False), strict=True
+    ):
         (ours,) = search.best_paths(recogniser.listen(features).loglikes)
         assert (ours.phones.tolist(), ours.frames.tolist()) == (path.phones.tolist(), path.frames.tolist())
         assert ours.cost == pytest.approx(cost, rel=2e-5)
@@ -110,7 +117,9 @@ def test_lattice_counts_approach_the_exact_ones_as_beams_widen(space, recogniser
     scale, features = 0.05, next(iter(utterances.values()))[:200]
     counted = np.array(recogniser.phones) != "sil"
     grammar = recogniser.flat_grammar()[0]
-    exact = ForwardBackward(recogniser.stay, grammar, scale, counted).expected_counts(recogniser.listen(features).loglikes, 3)
+    exact = ForwardBackward(recogniser.stay, grammar, scale, counted).expected_counts(
+        recogniser.listen(features).loglikes, 3
+    )
     compile_graph(space, recogniser.kaldi_ids, grammar, scale)
     decoding.write_inputs(space, [("u", recogniser.inputs(features))])
     gaps = []

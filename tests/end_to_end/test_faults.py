@@ -7,10 +7,9 @@ import resource
 import subprocess
 import time
 
-from support import COMMAND, run, scores_of, start, wait_for
-
 from phonolid.base.files import write_json
 from phonolid.recipe.step import digest
+from support import COMMAND, run, scores_of, start, wait_for
 
 LAUNCHER = r"""#!/bin/bash
 # As Kaldi's launchers do: options, JOB=1:N, a log, and words that are joined, edited and given to a shell.

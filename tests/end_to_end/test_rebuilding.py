@@ -7,9 +7,8 @@ import shutil
 import numpy as np
 import pytest
 import soundfile
-import synthetic
-from support import read_tsv, run
 
+import synthetic
 from phonolid.base import storage
 from phonolid.base.errors import PhonolidError
 from phonolid.recipe.config import load_experiment
@@ -18,6 +17,7 @@ from phonolid.recipe.plan import Plan
 from phonolid.recipe.prepare import Preparer
 from phonolid.recipe.schema import Preparation
 from phonolid.recipe.sources import Sources
+from support import read_tsv, run
 
 
 def edit(path, old, new):
@@ -31,14 +31,19 @@ def stale(folder):
 
 def test_tidying_tables_rebuilds_nothing(finished):
     table = finished / "data/train/utt2lang"
-    table.write_bytes(("\ufeff" + "\r\n\r\n".join(reversed(table.read_text().replace(" ", " \t").splitlines()))).encode())
+    table.write_bytes(
+        ("\ufeff" + "\r\n\r\n".join(reversed(table.read_text().replace(" ", " \t").splitlines()))).encode()
+    )
     assert stale(finished) == set()
 
 
 def test_a_changed_setting_rebuilds_only_what_depends_on_it(finished):
     edit(finished / "small.yaml", "backend: gaussian", "backend: {covariance: full}")
     assert stale(finished) == {"systems/prlm/backend", "scores/prlm/test", "experiments/mismatch", "report", "export"}
-    assert "Stage 7 (back ends and calibration) is missing or out of date" in run(finished, "--stage", "8", status=1).stderr
+    assert (
+        "Stage 7 (back ends and calibration) is missing or out of date"
+        in run(finished, "--stage", "8", status=1).stderr
+    )
     assert "rebuilding, backend.covariance changed" in run(finished, "--stage", "7", "--stop-stage", "7").stdout
     assert not (finished / "exp/small/results.tsv").exists()  # it would describe the old settings
 
@@ -60,7 +65,10 @@ def test_bad_tables_stop_the_run_before_any_work(project):
     edit(project / "data/train/utt2lang", "train_aa0-1 aa\n", "train_aa0-0 aa\n")
     (project / "audio/test_no1-0.wav").unlink()
     said = run(project, status=1).stderr
-    assert "train/utt2lang:2: 'train_aa0-0' is already on line 1" in said and "train/wav.scp:2: 'train_aa0-1' has no language" in said
+    assert (
+        "train/utt2lang:2: 'train_aa0-0' is already on line 1" in said
+        and "train/wav.scp:2: 'train_aa0-1' has no language" in said
+    )
     assert "test/wav.scp:19: there is no file" in said
     assert not (project / "exp/small/data").exists()
 
@@ -75,7 +83,9 @@ def test_awkward_audio_is_used_or_listed(finished):
     soundfile.write(finished / "silent.wav", np.zeros(8000), 8000)
     shutil.copy(finished / "audio/train_aa0-0.wav", finished / "copy.wav")
     (finished / "bad.wav").write_text("not audio")
-    (own / "wav.scp").write_text("1 cat 'long one.flac' |\n13 right.wav\nsilent silent.wav\nbad bad.wav\ncopy copy.wav\n")
+    (own / "wav.scp").write_text(
+        "1 cat 'long one.flac' |\n13 right.wav\nsilent silent.wav\nbad bad.wav\ncopy copy.wav\n"
+    )
     (own / "segments").write_text("1_2 1 0 -1\n1_4 1 2 7\n13_1 13 0 -1\nsilent silent 0 1\nbad bad 0 1\né copy 0 -1\n")
     (own / "utt2lang").write_text("1_2 cc\n1_4 cc.north\n13_1 no\nsilent aa\nbad aa\né aa\n")
     edit(finished / "small.yaml", "data/test", "data/mine")
@@ -92,7 +102,9 @@ def test_awkward_audio_is_used_or_listed(finished):
 
 def test_the_check_against_kaldi_can_fail(finished, monkeypatch):
     monkeypatch.chdir(finished)
-    check = next(s for s in Plan(load_experiment(finished / "small.yaml"), Sources()).steps.values() if isinstance(s, KaldiCheck))
+    check = next(
+        s for s in Plan(load_experiment(finished / "small.yaml"), Sources()).steps.values() if isinstance(s, KaldiCheck)
+    )
     grammars, names = storage.load(check.graphs.folder / "grammars.zip")
     storage.save(check.graphs.folder / "grammars.zip", (grammars - 0.05, names))
     with pytest.raises(PhonolidError, match="but Kaldi's costs"):
@@ -103,9 +115,17 @@ def test_a_failure_shows_its_cause_and_log(finished):
     (finished / "model").mkdir()
     for name in ("final.mdl", "tree", "phones.txt", "mfcc.conf"):
         (finished / "model" / name).write_text("")
-    edit(finished / "small.yaml", "tokenizers:\n", "  mine: {kind: imported, dir: model, mfcc_conf: model/mfcc.conf}\ntokenizers:\n")
+    edit(
+        finished / "small.yaml",
+        "tokenizers:\n",
+        "  mine: {kind: imported, dir: model, mfcc_conf: model/mfcc.conf}\ntokenizers:\n",
+    )
     said = run(finished, status=1).stderr
-    assert "Kaldi's gmm-copy failed" in said and "The log is exp/small/recognisers/mine/model/log/0.log" in said and "  | " in said
+    assert (
+        "Kaldi's gmm-copy failed" in said
+        and "The log is exp/small/recognisers/mine/model/log/0.log" in said
+        and "  | " in said
+    )
 
 
 def test_missing_programs_stop_the_run_at_once(project, tmp_path):
@@ -119,7 +139,9 @@ def test_missing_programs_stop_the_run_at_once(project, tmp_path):
 def test_a_preparer_never_overwrites_the_users_files(tmp_path):
     (tmp_path / "raw").mkdir()
     script, output = tmp_path / "prepare.py", tmp_path / "out"
-    script.write_text("import sys, pathlib\npathlib.Path(sys.argv[1].partition('=')[2], 'wav.scp').write_text('made')\n")
+    script.write_text(
+        "import sys, pathlib\npathlib.Path(sys.argv[1].partition('=')[2], 'wav.scp').write_text('made')\n"
+    )
 
     def preparer():
         return Preparer(Preparation(script=script, output=output), tmp_path / "raw")

@@ -6,12 +6,12 @@ import re
 import numpy as np
 import pytest
 import soundfile
-from support import ROOT, phonolid, read_tsv, run
 
 from phonolid.evaluation.score_files import read_score_table
 from phonolid.kaldi.workspace import workspace
 from phonolid.system.bundle import load_bundle
 from phonolid.system.identifier import Identifier
+from support import ROOT, phonolid, read_tsv, run
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +71,9 @@ def test_grammars_are_compiled_for_their_own_languages(tiny):
 
 def test_ctm_gives_the_phones_with_their_times(tiny):
     folder = tiny / "tokenizers/kaldi/decode/test/flat"
-    lines = [line.split() for line in (folder / "phones.0.ctm").read_text().splitlines() if line.startswith("test_aa0-0 ")]
+    lines = [
+        line.split() for line in (folder / "phones.0.ctm").read_text().splitlines() if line.startswith("test_aa0-0 ")
+    ]
     text = (tiny.parents[1] / "data/test/text").read_text().splitlines()[0].split(None, 1)[1]
     heard = "".join(line[4] for line in lines if line[4] != "sil")
     assert re.sub(r"(.)\1+", r"\1", heard)[:8] == re.sub(r"(.)\1+", r"\1", text.replace(" ", ""))[:8]
@@ -90,7 +92,10 @@ def test_no_speaker_is_in_two_folds(tiny):
 
 
 def test_identify_gives_the_recipes_scores(tiny, bundle):
-    scores, identifier = read_score_table(tiny / "scores/best/test/scores.tsv"), Identifier(load_bundle(bundle), closed_set=True)
+    scores, identifier = (
+        read_score_table(tiny / "scores/best/test/scores.tsv"),
+        Identifier(load_bundle(bundle), closed_set=True),
+    )
     for name, row in list(zip(scores.utterances, scores.columns(identifier.languages).values, strict=True))[::3]:
         posteriors = identifier.identify(tiny.parents[1] / f"audio/{name}.wav").posteriors
         logs = np.log([posteriors[language] for language in identifier.languages])
@@ -99,16 +104,27 @@ def test_identify_gives_the_recipes_scores(tiny, bundle):
 
 def test_evaluate_agrees_with_the_recipe(tiny, results):
     folder = tiny / "scores/best/open_set"
-    figures = json.loads(phonolid("evaluate", folder / "scores.tsv", "--key", folder / "key.txt", "--format", "json").stdout)
+    figures = json.loads(
+        phonolid("evaluate", folder / "scores.tsv", "--key", folder / "key.txt", "--format", "json").stdout
+    )
     for name in ("error", "eer", "cavg", "cavg_open", "cllr"):
         assert figures[name] == pytest.approx(float(results["best", "open_set"][name]), abs=1e-4)
     lines = [line.split() for line in (folder / "lre07.txt").read_text().splitlines()]
-    assert len(lines) == 32 * 3 and all((line[4] == "t") == (float(line[5]) > 0) and line[2] == "open_set" for line in lines)
+    assert len(lines) == 32 * 3 and all(
+        (line[4] == "t") == (float(line[5]) > 0) and line[2] == "open_set" for line in lines
+    )
 
 
 def test_the_report_stands_alone_and_keeps_text_as_text(tiny):
     page = (tiny / "report.html").read_text()
-    for heading in ("Composite background", "Score standardization", "Mismatch", "Discriminative phones", "Reliability", "Sweep"):
+    for heading in (
+        "Composite background",
+        "Score standardization",
+        "Mismatch",
+        "Discriminative phones",
+        "Reliability",
+        "Sweep",
+    ):
         assert heading in page
     assert "&lt;b&gt;Side by side" in page and "<b>" not in page
     assert set(re.findall(r'(?:src|href)="(data:|#|[^"]*)', page)) == {"data:", "#"}
@@ -124,7 +140,9 @@ def test_a_second_run_does_nothing(tiny):
 
 def test_a_later_experiment_reuses_its_base_and_brings_its_own_models(tiny, bundle):
     project = tiny.parents[1]
-    (project / "mfcc.conf").write_text("--sample-frequency=8000 # telephone\n--use-energy=false\n--low-freq=100\n--high-freq=-300\n")
+    (project / "mfcc.conf").write_text(
+        "--sample-frequency=8000 # telephone\n--use-energy=false\n--low-freq=100\n--high-freq=-300\n"
+    )
     own = project / "my model"
     own.mkdir()
     for name in ("final.mdl", "tree", "phones.txt", "final.mat"):

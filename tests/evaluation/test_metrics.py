@@ -2,7 +2,6 @@ import json
 
 import numpy as np
 import pytest
-from support import phonolid
 
 from phonolid.base.errors import PhonolidError
 from phonolid.evaluation import metrics
@@ -10,12 +9,22 @@ from phonolid.evaluation.intervals import rate_interval
 from phonolid.evaluation.score_files import match_key, read_score_table, write_score_table
 from phonolid.evaluation.verification import SuiteSettings, draw_suites
 from phonolid.models.scores import Scores
+from support import phonolid
 
-ROWS = "e1 3 0 -1,e2 1 0 0,e3 0 2 -1,e4 4 1 1,g1 -1 3 0,g2 1 1 -2,s1 0 -1 4,s2 2 -1 1,s3 -2 0 1,o1 1 0 0,o2 -1 -1 2".split(",")
+ROWS = """e1 3 0 -1 e2 1 0 0 e3 0 2 -1 e4 4 1 1 g1 -1 3 0 g2 1 1 -2 s1 0 -1 4 s2 2 -1 1 s3 -2 0 1 o1 1 0 0 o2
+    -1 -1 2""".split()
 TABLE = "".join(f"{row}\n" for row in ["segmentid english german spanish", *ROWS]).replace(" ", "\t")
 TRUTH = {"e": "english", "g": "german", "s": "spanish"}
 KEY = {name: TRUTH.get(name[0], "french" if name == "o1" else "italian") for name in (row[:2] for row in ROWS)}
-WANTED = {"error": 3 / 9, "eer": 0.151515, "cavg": 0.1875, "cavg_open": 0.2181, "cllr": 0.580674, "min_cllr": 0.393156, "cprimary": 0.652778}
+WANTED = {
+    "error": 3 / 9,
+    "eer": 0.151515,
+    "cavg": 0.1875,
+    "cavg_open": 0.2181,
+    "cllr": 0.580674,
+    "min_cllr": 0.393156,
+    "cprimary": 0.652778,
+}
 
 
 def figures(tmp_path, table=TABLE, key=KEY, label_map=None):
@@ -34,7 +43,13 @@ def test_the_worked_example_through_the_command(tmp_path):
 
 @pytest.mark.parametrize(
     "table",
-    ["\ufeff" + TABLE.replace("\n", "\r\n"), TABLE.replace("\t", ","), TABLE.replace("\t", "  "), f"My scores\n\n{TABLE}\n\n", TABLE.replace("-", "−")],
+    [
+        "\ufeff" + TABLE.replace("\n", "\r\n"),
+        TABLE.replace("\t", ","),
+        TABLE.replace("\t", "  "),
+        f"My scores\n\n{TABLE}\n\n",
+        TABLE.replace("-", "−"),
+    ],
 )
 def test_tables_as_people_save_them(tmp_path, table):
     assert figures(tmp_path, table) == pytest.approx(WANTED, abs=5e-5)
@@ -49,7 +64,11 @@ def test_dialects_fold_and_labels_map(tmp_path):
     ("table", "key", "message"),
     [
         (TABLE, KEY | {"x9": "german"}, "'x9' is in the key but has no scores"),
-        (TABLE, {name: language.replace("german", "germen") for name, language in KEY.items()}, "'german' has no trials.*'germen'"),
+        (
+            TABLE,
+            {name: language.replace("german", "germen") for name, language in KEY.items()},
+            "'german' has no trials.*'germen'",
+        ),
         (TABLE.replace("\t3\t", "\t3,5\t", 1), KEY, "scores:2: the score '3,5'"),
         (TABLE.replace("\t3\t", "\tnan\t", 1), KEY, "scores:2: a score is NaN"),
         (TABLE + "e1\t0\t0\t0\n", KEY, "scores:13: 'e1' is already on line 2"),
@@ -63,7 +82,9 @@ def test_no_trial_is_skipped(tmp_path, table, key, message):
 def test_gaussian_scores_tend_to_their_known_values():
     random = np.random.default_rng(0)
     pooled = random.normal(2, 2, 200_000), random.normal(-2, 2, 200_000)
-    assert (metrics.eer(*pooled), metrics.cllr(*pooled), metrics.min_cllr(*pooled)) == pytest.approx((0.158655, 0.514056, 0.514056), abs=3e-3)
+    assert (metrics.eer(*pooled), metrics.cllr(*pooled), metrics.min_cllr(*pooled)) == pytest.approx(
+        (0.158655, 0.514056, 0.514056), abs=3e-3
+    )
 
 
 def test_ties_and_silence_are_errors_and_misses():
@@ -87,6 +108,10 @@ def test_names_stay_text_in_a_spreadsheet_and_come_back_whole(tmp_path):
 
 def test_suites_follow_the_paper_and_the_seed():
     pairs, several, eights = draw_suites(SuiteSettings(), 14)
-    assert [[len(suite.backgrounds) for suite in own] for own in (pairs, several, eights)] == [[2] * 20, [3, 4, 5, 6, 7] * 4, [8] * 4]
+    assert [[len(suite.backgrounds) for suite in own] for own in (pairs, several, eights)] == [
+        [2] * 20,
+        [3, 4, 5, 6, 7] * 4,
+        [8] * 4,
+    ]
     assert all(suite.target not in suite.backgrounds for suite in pairs + several + eights)
     assert draw_suites(SuiteSettings(), 14)[0] == pairs != draw_suites(SuiteSettings(seed=1), 14)[0]

@@ -6,10 +6,10 @@ import subprocess
 import tempfile
 
 import pytest
-from support import ROOT, SMALL, need, run, scores_of, start, wait_for
 
 from phonolid.jobs.array import JobArray, JobSettings
 from phonolid.jobs.slurm import SlurmLauncher
+from support import ROOT, SMALL, need, run, scores_of, start, wait_for
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -24,14 +24,20 @@ def cluster():
 
 
 def queue(fields="%i", *options):
-    return subprocess.run(["squeue", "--noheader", f"--format={fields}", *options], capture_output=True, text=True).stdout.split()
+    return subprocess.run(
+        ["squeue", "--noheader", f"--format={fields}", *options], capture_output=True, text=True
+    ).stdout.split()
 
 
 @pytest.fixture
 def stuck(project):
     """A project whose first job hangs for as long as the folder `hold` exists."""
     table = project / "data/test/wav.scp"
-    table.write_text(table.read_text().replace("audio/test_aa0-0.wav", "mkdir -p began; while [ -e hold ]; do sleep 0.1; done; cat audio/test_aa0-0.wav |"))
+    table.write_text(
+        table.read_text().replace(
+            "audio/test_aa0-0.wav", "mkdir -p began; while [ -e hold ]; do sleep 0.1; done; cat audio/test_aa0-0.wav |"
+        )
+    )
     (project / "hold").mkdir()
     with start(project, "--cmd", "slurm", "--nj", "1", "--stop-stage", "0") as driver:
         wait_for((project / "began").exists)

@@ -27,12 +27,16 @@ def part(batch, rows):
     return Batch([counts[rows] for counts in batch.streams], *(own[rows] for own in batch[1:]))
 
 
-@pytest.mark.parametrize("scorer", [NgramScorer(), VpfScorer(), VsmScorer(), LdaScorer(directions=4)], ids=lambda s: s.kind)
+@pytest.mark.parametrize(
+    "scorer", [NgramScorer(), VpfScorer(), VsmScorer(), LdaScorer(directions=4)], ids=lambda s: s.kind
+)
 def test_scorer(scorer, tmp_path):
     train, development, test = (sample(np.arange(90) % 3, seed) for seed in range(3))
     fitted = scorer.fit(lambda: [train], 3)
     scores = fitted.score(test.streams)
-    backend = (GmmBackend() if scorer.kind == "vsm" else GaussianBackend()).fit(fitted.score(development.streams), None, development.labels, 3)
+    backend = (GmmBackend() if scorer.kind == "vsm" else GaussianBackend()).fit(
+        fitted.score(development.streams), None, development.labels, 3
+    )
     assert (backend.apply(scores, None).argmax(axis=1) == test.labels).mean() > 0.9
     in_parts = scorer.fit(lambda: [part(train, rows) for rows in np.array_split(np.arange(90), 4)], 3)
     np.testing.assert_allclose(in_parts.score(test.streams), scores, atol=0.02 * scores.std())
@@ -53,12 +57,16 @@ def test_a_class_taught_from_little_data_competes_with_large_ones():
 
 def test_network_gradients_equal_finite_differences():
     random, shape = np.random.default_rng(0), NetworkShape(width=8, inner=8, dilations=(1, 3))
-    weights = {name: values + random.normal(0, 0.1, values.shape) for name, values in initial_weights(shape, 2, [2, 5]).items()}
+    weights = {
+        name: values + random.normal(0, 0.1, values.shape) for name, values in initial_weights(shape, 2, [2, 5]).items()
+    }
     inputs, labels = random.normal(size=(12, 18)), random.integers(UNLABELLED, [2, 5], (12, 2))
     exact, _ = gradients(weights, shape.dilations, inputs, labels)
     for name, values in weights.items():
         step = random.normal(0, 1e-6, values.shape)
-        up, down = (gradients(weights | {name: values + sign * step}, shape.dilations, inputs, labels)[1] for sign in (1, -1))
+        up, down = (
+            gradients(weights | {name: values + sign * step}, shape.dilations, inputs, labels)[1] for sign in (1, -1)
+        )
         assert (up - down) / 2 == pytest.approx((exact[name] * step).sum(), rel=1e-4), name
 
 

@@ -56,13 +56,20 @@ def test_calibration_is_not_fooled_by_a_back_end_that_memorises():
 @given(st.lists(st.tuples(st.sampled_from("abxyz"), st.integers(0, 9)), max_size=60))
 def test_folds_never_split_a_speaker(spoken):
     everyone = [*spoken, *((language, 100 + n) for language in "abxyz" for n in range(2))]
-    listed = [Row(str(n), language, f"s{voice}", str(n), 5, Uses(background=language > "w")) for n, (language, voice) in enumerate(everyone)]
+    listed = [
+        Row(str(n), language, f"s{voice}", str(n), 5, Uses(background=language > "w"))
+        for n, (language, voice) in enumerate(everyone)
+    ]
     rows = arrange(listed, 3)
-    assert len({(row.voice, fold) for row, fold in zip(listed, rows.folds, strict=True)}) == len({row.voice for row in listed})
+    assert len({(row.voice, fold) for row, fold in zip(listed, rows.folds, strict=True)}) == len(
+        {row.voice for row in listed}
+    )
 
 
 def test_with_one_voice_folds_keep_recordings_whole():
-    rows = arrange([Row(f"{language}{n}", language, language, f"{language}{n // 3}", 5) for language in "ab" for n in range(9)], 3)
+    rows = arrange(
+        [Row(f"{language}{n}", language, language, f"{language}{n // 3}", 5) for language in "ab" for n in range(9)], 3
+    )
     assert rows.single_voices == ("a", "b") and not thin_languages(rows)
     assert all(len(set(rows.folds[at : at + 3])) == 1 for at in range(0, 18, 3))
 

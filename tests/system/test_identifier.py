@@ -6,11 +6,11 @@ import zipfile
 import numpy as np
 import pytest
 import soxr
-from synthetic import RATE, speak, write_speech
 
 import phonolid
 from phonolid.system.bundle import FORMAT, SHIPPED
 from phonolid.system.decision import Decision
+from synthetic import RATE, speak, write_speech
 
 AA, CC = speak("aa", "new", 0, words=100)[0], speak("cc", "other", 0, words=10)[0]
 
@@ -22,9 +22,15 @@ def identifier(bundle):
 
 def test_arrays_of_any_type_rate_and_gain(identifier):
     clean = identifier.identify(CC, RATE)
-    for samples, rate in [((CC * 30000).astype(np.int16), RATE), (soxr.resample(CC, RATE, 44100) * 0.01, 44100), (np.stack([CC, -CC]), RATE)]:
+    for samples, rate in [
+        ((CC * 30000).astype(np.int16), RATE),
+        (soxr.resample(CC, RATE, 44100) * 0.01, 44100),
+        (np.stack([CC, -CC]), RATE),
+    ]:
         found = identifier.identify(samples, rate)
-        assert (found.language, found.channels) == ("cc", None) and found.confidence == pytest.approx(clean.confidence, abs=0.05)
+        assert (found.language, found.channels) == ("cc", None) and found.confidence == pytest.approx(
+            clean.confidence, abs=0.05
+        )
     assert identifier.identify(np.zeros(0), RATE).status == "no_speech"
     assert "NaN" in identifier.identify(np.full(RATE, np.nan), RATE).error
 
@@ -55,7 +61,10 @@ def test_max_seconds_caps_the_speech(identifier):
 
 def test_narrowing_and_the_closed_set(bundle):
     assert phonolid.load(bundle, languages=["AA", "no"]).identify(CC, RATE).language == "unknown"
-    assert set(phonolid.load(bundle, languages=["aa", "no"], closed_set=True).identify(CC, RATE).posteriors) == {"aa", "no"}
+    assert set(phonolid.load(bundle, languages=["aa", "no"], closed_set=True).identify(CC, RATE).posteriors) == {
+        "aa",
+        "no",
+    }
     with pytest.raises(phonolid.PhonolidError, match="Did you mean 'aa'"):
         phonolid.load(bundle, languages=["aaa"])
 
@@ -63,7 +72,9 @@ def test_narrowing_and_the_closed_set(bundle):
 def test_priors():
     known, scores = ["a", "b", "unknown"], np.log([2.0, 1, 1])
     assert Decision(known, 0.2).posteriors(scores) == pytest.approx({"a": 8 / 14, "b": 4 / 14, "unknown": 2 / 14})
-    assert Decision(known, 0.2, priors={"b": 0.7}).posteriors(scores) == pytest.approx({"a": 4 / 12, "b": 7 / 12, "unknown": 1 / 12})
+    assert Decision(known, 0.2, priors={"b": 0.7}).posteriors(scores) == pytest.approx(
+        {"a": 4 / 12, "b": 7 / 12, "unknown": 1 / 12}
+    )
     with pytest.raises(phonolid.PhonolidError, match="at most 1"):
         Decision(known, 0.2, priors={"a": 0.7, "b": 0.7})
 

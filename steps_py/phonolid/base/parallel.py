@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 _AHEAD_PER_WORKER = 4
 _inherited: list[Callable[[Any], Any]] = []
 
@@ -29,7 +30,9 @@ def in_processes(function: Callable[[Item], Result], items: Iterable[Item], work
     return _ordered(pool, _call, items, workers)
 
 
-def _ordered(pool: Executor, function: Callable[[Item], Result], items: Iterable[Item], workers: int) -> Iterator[Result]:
+def _ordered(
+    pool: Executor, function: Callable[[Item], Result], items: Iterable[Item], workers: int
+) -> Iterator[Result]:
     waiting: deque[Future[Result]] = deque()
     try:
         with threadpool_limits(1):

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import zipfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -23,8 +24,18 @@ def storable(cls: Class) -> Class:
 
 
 def save(path: Path, value: Any, compress: bool = False) -> None:
-    arrays: dict[int, np.ndarray] = {}
-    index = json.dumps(_flatten(value, arrays), ensure_ascii=False, indent=1)
+    """With `compress`, equal arrays are also stored only once."""
+    arrays: list[np.ndarray] = []
+    numbers: dict[object, int] = {}
+
+    def number_of(array: np.ndarray) -> int:
+        key = (array.shape, array.dtype, array.tobytes()) if compress else len(arrays)
+        if key not in numbers:
+            numbers[key] = len(arrays)
+            arrays.append(array)
+        return numbers[key]
+
+    index = json.dumps(_flatten(value, number_of), ensure_ascii=False, indent=1)
     method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
 
     def member(name: str) -> zipfile.ZipInfo:
@@ -34,7 +45,7 @@ def save(path: Path, value: Any, compress: bool = False) -> None:
 
     with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         archive.writestr(member(INDEX), index)
-        for number, array in enumerate(arrays.values()):
+        for number, array in enumerate(arrays):
             with archive.open(member(f"{number}.npy"), "w", force_zip64=True) as file:
                 np.lib.format.write_array(file, array, allow_pickle=False)
 
@@ -63,16 +74,15 @@ def rebuild(index: Any, archive: zipfile.ZipFile) -> Any:
     return build(index)
 
 
-def _flatten(value: Any, arrays: dict[int, np.ndarray]) -> Any:
+def _flatten(value: Any, number_of: Callable[[np.ndarray], int]) -> Any:
     if isinstance(value, np.ndarray):
-        arrays.setdefault(id(value), value)  # an array that parts share is stored once
-        return {"array": list(arrays).index(id(value))}
+        return {"array": number_of(value)}
     if isinstance(value, np.generic):
         return value.item()
     if isinstance(value, list | tuple):
-        return [_flatten(item, arrays) for item in value]
+        return [_flatten(item, number_of) for item in value]
     if isinstance(value, dict):
-        return {"fields": {name: _flatten(item, arrays) for name, item in value.items()}}
+        return {"fields": {name: _flatten(item, number_of) for name, item in value.items()}}
     if isinstance(value, Settings):
         fields = dict(value)
     elif dataclasses.is_dataclass(value):
@@ -81,4 +91,4 @@ def _flatten(value: Any, arrays: dict[int, np.ndarray]) -> Any:
         return value
     if type(value).__name__ not in _classes:
         raise TypeError(f"{type(value).__name__} is not marked @storable")
-    return {"class": type(value).__name__, **_flatten(fields, arrays)}
+    return {"class": type(value).__name__, **_flatten(fields, number_of)}

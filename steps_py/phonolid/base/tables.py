@@ -21,7 +21,9 @@ def read_lines(path: Path) -> Iterator[tuple[int, str]]:
         with path.open(encoding="utf-8-sig") as file:
             for number, line in enumerate(iter(lambda: file.readline(LONGEST_LINE + 1), ""), start=1):
                 if len(line) > LONGEST_LINE:
-                    raise PhonolidError(f"{path}:{number}: the line is over {LONGEST_LINE:,} characters. Is it a table?")
+                    raise PhonolidError(
+                        f"{path}:{number}: the line is over {LONGEST_LINE:,} characters. Is it a table?"
+                    )
                 if "\0" in line:
                     raise UnicodeError
                 yield number, line.rstrip("\n").strip(_INVISIBLE)
@@ -108,7 +110,9 @@ def _checked(path: Path, header: list[str], rows: Iterator[tuple[int, list[str]]
     for number, cells in rows:
         if len(cells) != width:
             if any(cells[width:]):
-                problems.append(f"{path}:{number}: {len(cells)} cells under {width} headings. Quote or remove the extra.")
+                problems.append(
+                    f"{path}:{number}: {len(cells)} cells under {width} headings. Quote or remove the extra."
+                )
                 continue
             cells = (cells + [""] * width)[:width]
         if cells != header:  # tables that were joined repeat their header

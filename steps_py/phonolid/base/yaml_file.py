@@ -31,7 +31,9 @@ def read_yaml(path: Path) -> tuple[dict[str, Any], dict[Location, str]]:
     except yaml.YAMLError as error:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
         hint = "Indent with spaces, not tabs." if "\\t" in str(problem) else "Check the indentation, colons and quotes."
-        raise PhonolidError(f"{path}:{mark.line + 1 if mark else 1}: this is not valid YAML: {problem}. {hint}") from None
+        raise PhonolidError(
+            f"{path}:{mark.line + 1 if mark else 1}: this is not valid YAML: {problem}. {hint}"
+        ) from None
     if not isinstance(root, yaml.MappingNode):
         raise PhonolidError(f"{path}:1: a configuration is made of 'key: value' lines.")
     walker = _Walker(path)
@@ -49,7 +51,9 @@ class _Walker:
     def value(self, node: yaml.Node, location: Location, depth: int = 0) -> Any:
         self.values += 1
         if self.values > MOST_VALUES or depth > DEEPEST_NESTING:
-            raise PhonolidError(f"{self.path} expands past {MOST_VALUES:,} values, or refers to itself. Check its aliases.")
+            raise PhonolidError(
+                f"{self.path} expands past {MOST_VALUES:,} values, or refers to itself. Check its aliases."
+            )
         self.lines.setdefault(location, self._line(node))
         if isinstance(node, yaml.SequenceNode):
             return [self.value(item, (*location, n), depth + 1) for n, item in enumerate(node.value)]
@@ -68,7 +72,9 @@ class _Walker:
             elif not isinstance(key, yaml.ScalarNode):
                 self.problems.append(f"{self._line(key)}: a key must be a plain name.")
             elif (name := canonical(key.value)) in own:
-                self.problems.append(f"{self._line(key)}: '{name}' is already set at {self.lines[*location, name]}. Keep one.")
+                self.problems.append(
+                    f"{self._line(key)}: '{name}' is already set at {self.lines[*location, name]}. Keep one."
+                )
             else:
                 self.lines[*location, name] = self._line(key)
                 own[name] = self.value(item, (*location, name), depth + 1)

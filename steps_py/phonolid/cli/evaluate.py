@@ -11,7 +11,9 @@ from phonolid.cli import options
 
 @click.command()
 @click.argument("scores", type=options.FILE)
-@click.option("--key", required=True, type=options.FILE, metavar="UTT2LANG", help="A segment and its language on each line.")
+@click.option(
+    "--key", required=True, type=options.FILE, metavar="UTT2LANG", help="A segment and its language on each line."
+)
 @click.option("--label-map", type=options.FILE, help="A key label and the column that it belongs to, on each line.")
 @click.option("--format", "form", type=click.Choice(["table", "json"]), default="table", show_default=True)
 def evaluate(scores: Path, key: Path, label_map: Path | None, form: str) -> None:
@@ -27,7 +29,12 @@ def evaluate(scores: Path, key: Path, label_map: Path | None, form: str) -> None
     wrong = trials.closed_set().wrong
     interval, unkeyed = wilson_interval(wrong), len(table.utterances) - len(truth)
     if form == "json":
-        extra = {"error_interval": interval, "trials": len(wrong), "out_of_set": dict(sorted(outside.items())), "not_in_key": unkeyed}
+        extra = {
+            "error_interval": interval,
+            "trials": len(wrong),
+            "out_of_set": dict(sorted(outside.items())),
+            "not_in_key": unkeyed,
+        }
         click.echo(json.dumps(figures | extra))
         return
     click.echo(f"{'trials':<10} {len(wrong)}")
@@ -35,6 +42,8 @@ def evaluate(scores: Path, key: Path, label_map: Path | None, form: str) -> None
         note = f"  (95% interval {interval[0]:.4f} to {interval[1]:.4f})" if name == "error" else ""
         click.echo(f"{name:<10} {'needs out-of-set trials' if value is None else f'{value:.4f}'}{note}")
     if outside:
-        click.echo(plain(f"Out of set: {', '.join(f'{language} ({count})' for language, count in sorted(outside.items()))}"))
+        click.echo(
+            plain(f"Out of set: {', '.join(f'{language} ({count})' for language, count in sorted(outside.items()))}")
+        )
     if unkeyed:
         click.echo(f"Scored but not in the key, and so not counted: {unkeyed}")

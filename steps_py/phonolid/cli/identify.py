@@ -23,14 +23,20 @@ def _priors(context: click.Context, parameter: click.Parameter, values: tuple[st
 @click.option("--format", "form", type=click.Choice(["table", "jsonl", "tsv"]), default="table", show_default=True)
 @click.option("--languages", metavar="de,en", help="Choose among these. The model's others count as unknown.")
 @click.option("--closed-set", is_flag=True, help="Never answer unknown.")
-@click.option("--priors", multiple=True, callback=_priors, metavar="de=0.5,unknown=0.2", help="Answers not named share the rest.")
-@click.option("--max-seconds", type=click.FloatRange(0.5), metavar="S", help="Use at most this much of each file's speech.")
+@click.option(
+    "--priors", multiple=True, callback=_priors, metavar="de=0.5,unknown=0.2", help="Answers not named share the rest."
+)
+@click.option(
+    "--max-seconds", type=click.FloatRange(0.5), metavar="S", help="Use at most this much of each file's speech."
+)
 @click.option("--timeline", is_flag=True, help="Say which language is spoken when.")
 @click.option("--rttm", type=click.Path(dir_okay=False, path_type=Path), help="Write the timeline here too, as RTTM.")
 @click.option("--explain", is_flag=True, help="Show the phones heard, and the sequences that weighed most.")
 @click.option("--channel", type=click.IntRange(0), metavar="N", help="Use only this channel, counted from 0.")
 @click.option("--each-channel", is_flag=True, help="Answer for every channel, even where they hold the same speech.")
-@click.option("--raw", type=click.Choice(["mulaw", "alaw", "s16le"]), help="The input has no header, and is mono in this coding.")
+@click.option(
+    "--raw", type=click.Choice(["mulaw", "alaw", "s16le"]), help="The input has no header, and is mono in this coding."
+)
 @click.option("--rate", type=int, metavar="N", help="The sample rate of raw input.  [default for mulaw and alaw: 8000]")
 @options.jobs
 def identify(
@@ -65,14 +71,18 @@ def identify(
     from phonolid.system.inputs import identify_inputs
     from phonolid.system.stream import Request
 
-    identifier = load(model, languages=languages and languages.strip(", ").split(","), closed_set=closed_set, priors=priors)
+    identifier = load(
+        model, languages=languages and languages.strip(", ").split(","), closed_set=closed_set, priors=priors
+    )
     request = Request(timeline or bool(rttm), explain, max_seconds, each_channel)
     raw_format = RawFormat(RAW_CODINGS[raw], rate or 8000) if raw else None
     printer, failures = Printer(form, request.timeline), 0
     if rttm and rttm.exists() and rttm.stat().st_size and not rttm.read_bytes().startswith(b"SPEAKER "):
         raise click.UsageError(f"--rttm {rttm} would overwrite a file that is not RTTM. Name another.")
     with rttm.open("w", encoding="utf-8") if rttm else nullcontext() as rttm_file:
-        for result in identify_inputs(identifier, inputs, data_dir, request, channel, raw_format, jobs, printer.show_partial):
+        for result in identify_inputs(
+            identifier, inputs, data_dir, request, channel, raw_format, jobs, printer.show_partial
+        ):
             printer.show(result)
             failures += result.status == "error"
             if rttm_file:

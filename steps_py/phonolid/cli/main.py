@@ -34,7 +34,15 @@ def commands() -> None:
     """Spoken language identification from phone sequences."""
 
 
-for _command in (identify.identify, teach.train, teach.enroll, run.run, data.data, evaluate.evaluate, diagnose.diagnose):
+for _command in (
+    identify.identify,
+    teach.train,
+    teach.enroll,
+    run.run,
+    data.data,
+    evaluate.evaluate,
+    diagnose.diagnose,
+):
     commands.add_command(_command)
 
 

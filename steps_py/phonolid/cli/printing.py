@@ -52,7 +52,19 @@ class Printer:
             yield tsv_line([*(getattr(own, column) for column in _TSV_COLUMNS), *[None, None] * self._timeline])
         for own in result.channels or (result,):
             for segment in own.segments or ():
-                yield tsv_line([own.file, "segment", segment.language, None, None, own.channel, None, f"{segment.start:.2f}", f"{segment.end:.2f}"])
+                yield tsv_line(
+                    [
+                        own.file,
+                        "segment",
+                        segment.language,
+                        None,
+                        None,
+                        own.channel,
+                        None,
+                        f"{segment.start:.2f}",
+                        f"{segment.end:.2f}",
+                    ]
+                )
 
 
 def _row(language: str, confidence: str, speech: str, second: str, file: str) -> str:
@@ -92,4 +104,7 @@ def rttm_lines(result: Result) -> Iterator[str]:
     name = safe_id(re.sub(r"\.\w{2,4}$", "", result.file or "-"))
     for own in result.channels or (result,):
         for s in own.segments or ():
-            yield f"SPEAKER {name} {(own.channel or 0) + 1} {s.start:.2f} {s.end - s.start:.2f} <NA> <NA> {s.language} <NA> <NA>\n"
+            yield (
+                f"SPEAKER {name} {(own.channel or 0) + 1} {s.start:.2f} {s.end - s.start:.2f} "
+                f"<NA> <NA> {s.language} <NA> <NA>\n"
+            )

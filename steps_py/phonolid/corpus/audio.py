@@ -18,8 +18,8 @@ from phonolid.corpus.source import Source
 from phonolid.corpus.wav_stream import RawFormat, raw_chunks, read_wav_header
 
 AUDIO_SUFFIXES = frozenset(
-    ".3gp .aac .aif .aifc .aiff .amr .au .avi .caf .flac .gsm .m4a .m4b .mka .mkv .mov .mp3 .mp4 .mpg .oga .ogg .opus "
-    ".sph .w64 .wav .wave .webm .wma .wmv".split()
+    """.3gp .aac .aif .aifc .aiff .amr .au .avi .caf .flac .gsm .m4a .m4b .mka .mkv .mov .mp3 .mp4 .mpg
+    .oga .ogg .opus .sph .w64 .wav .wave .webm .wma .wmv""".split()
 )
 LOWEST_RATE, HIGHEST_RATE, MOST_CHANNELS = 4_000, 768_000, 64
 _CHUNK_SAMPLES = 1 << 18

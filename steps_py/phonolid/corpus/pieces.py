@@ -42,7 +42,11 @@ class Cutter:
 
     def rest(self) -> list[Piece]:
         """The last pieces, if the audio ended here."""
-        return _distinct_sounds(self._position / self._rate, np.concatenate(self._waiting)) if self._waiting_samples else []
+        return (
+            _distinct_sounds(self._position / self._rate, np.concatenate(self._waiting))
+            if self._waiting_samples
+            else []
+        )
 
 
 def cut_pieces(chunks: Iterable[np.ndarray], rate: int) -> Iterator[Piece]:

@@ -99,7 +99,9 @@ def restrict_inventory(transcripts: Sequence[list[Word]], phones: Sequence[str])
 
 def _espeak(voice: str, text: str) -> str | None:
     try:
-        done = subprocess.run(["espeak-ng", "-q", "--ipa", "--sep=_", "-v", voice], input=text.encode(), capture_output=True)
+        done = subprocess.run(
+            ["espeak-ng", "-q", "--ipa", "--sep=_", "-v", voice], input=text.encode(), capture_output=True
+        )
     except FileNotFoundError:
         raise PhonolidError("espeak-ng is not installed. Install it, or choose other pronunciations.") from None
     return None if done.returncode else done.stdout.decode(errors="replace")

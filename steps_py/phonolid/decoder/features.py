@@ -136,7 +136,8 @@ def _mel_filters(settings: FeatureSettings) -> np.ndarray:
     """[2 * FFT bins, bands]: each bin's weights twice, for its real and its imaginary part."""
     size = 1 << (len(_window(settings)) - 1).bit_length()
     mels = np.log1p(np.fft.rfftfreq(size, 1 / settings.sample_rate) / 700)
-    edges, width = np.linspace(*np.log1p(np.array([settings.low_hz, settings.top_hz]) / 700), settings.mel_bins + 2, retstep=True)
+    low, high = np.log1p(np.array([settings.low_hz, settings.top_hz]) / 700)
+    edges, width = np.linspace(low, high, settings.mel_bins + 2, retstep=True)
     triangles = np.maximum(0, 1 - np.abs(mels[:, None] - edges[1:-1]) / width)
     return np.repeat(triangles, 2, axis=0).astype(np.float32)
 

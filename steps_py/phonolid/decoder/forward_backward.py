@@ -38,13 +38,17 @@ class ForwardBackward:
             last = _carry(*model, scales, ended.take(self._counted, axis=1), self._dropped, True)
             counts.append(last.T @ following)
         if order >= 3:
-            pairs = (_carry(*model, scales, last, middle[None], False) for middle in self._counted)
-            counts.append(np.stack([_carry(*model, scales, pair, self._dropped, True).T @ following for pair in pairs], 1))
+            pairs = (_carry(*model, scales, last, middle, False) for middle in self._counted[:, None])
+            counts.append(
+                np.stack([_carry(*model, scales, pair, self._dropped, True).T @ following for pair in pairs], 1)
+            )
         return counts
 
 
 @kernel
-def _forward(emission: np.ndarray, stay: np.ndarray, leave: np.ndarray, entry: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _forward(
+    emission: np.ndarray, stay: np.ndarray, leave: np.ndarray, entry: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """The mass that ends each phone at each boundary between frames, and the factor that rescales each frame."""
     frames, states, phones = emission.shape
     ended, scales = np.zeros((frames + 1, phones)), np.empty(frames)

@@ -42,7 +42,10 @@ class Gmm:
         """Runs of whole states, with coefficients for logarithms to base 2."""
         base_two = (self.coefficients * math.log2(math.e)).astype(np.float32)
         _, firsts = np.unique(self.bounds[:-1] // _BLOCK_GAUSSIANS, return_index=True)
-        runs = [(first, self.bounds[first : last + 1]) for first, last in zip(firsts, [*firsts[1:], len(self.bounds)], strict=True)]
+        runs = [
+            (first, self.bounds[first : last + 1])
+            for first, last in zip(firsts, [*firsts[1:], len(self.bounds)], strict=True)
+        ]
         return [(int(first), base_two[own[0] : own[-1]], own - own[0]) for first, own in runs]
 
 

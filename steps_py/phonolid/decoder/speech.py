@@ -35,7 +35,9 @@ class Speech:
         """The first `seconds` of the speech, and the rest."""
         frames = round(seconds * FRAMES_PER_SECOND)
         early = np.cumsum(self.kept) <= frames
-        return Speech(self.features[:frames], self.kept & early, self.samples), Speech(self.features[frames:], self.kept & ~early, self.samples)
+        return Speech(self.features[:frames], self.kept & early, self.samples), Speech(
+            self.features[frames:], self.kept & ~early, self.samples
+        )
 
 
 def find_speech(samples: np.ndarray, settings: FeatureSettings) -> Speech:

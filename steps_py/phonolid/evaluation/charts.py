@@ -2,11 +2,14 @@
 
 import io
 import warnings
+from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.container import BarContainer
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from scipy.special import ndtri
 
 from phonolid.evaluation.findings import Chart, Series
@@ -21,7 +24,7 @@ _STYLE = {
     "axes.axisbelow": True,
     "grid.color": "#e6e6e6",
     "legend.frameon": False,
-    "axes.prop_cycle": matplotlib.cycler(color=["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555"]),
+    "axes.prop_cycle": cycler(color=["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555"]),
 }
 _DET_TICKS = (0.1, 0.5, 2, 5, 10, 20, 40, 60)
 _WIDTH = 4.8
@@ -35,8 +38,15 @@ def svg(chart: Chart) -> bytes:
         axes = figure.add_subplot(xlabel=chart.x_label, ylabel=chart.y_label)
         {"bars": _bars, "lines": _lines, "curves": _lines, "det": _det, "heat": _heat}[chart.kind](figure, axes, chart)
         if chart.kind != "heat":
-            handles = axes.containers or axes.lines
-            figure.legend(handles, [series.name for series in chart.series], loc="outside upper center", ncols=min(3, len(handles)))
+            handles: Any = [
+                own for own in axes.containers if chart.kind != "bars" or isinstance(own, BarContainer)
+            ] or axes.lines
+            figure.legend(
+                handles,
+                [series.name for series in chart.series],
+                loc="outside upper center",
+                ncols=min(3, len(handles)),
+            )
         file = io.BytesIO()
         figure.savefig(file, format="svg", metadata={"Date": None, "Creator": None})
     return file.getvalue()
@@ -60,7 +70,15 @@ def _bars(figure: Figure, axes: Axes, chart: Chart) -> None:
 def _lines(figure: Figure, axes: Axes, chart: Chart) -> None:
     for series in chart.series:
         shape = "--" if series.dashed else "o-"
-        axes.errorbar(np.array(series.x), np.array(series.y), _error_bars(series), fmt=shape, markersize=3, linewidth=1.3, elinewidth=0.6)
+        axes.errorbar(
+            np.array(series.x),
+            np.array(series.y),
+            _error_bars(series),
+            fmt=shape,
+            markersize=3,
+            linewidth=1.3,
+            elinewidth=0.6,
+        )
     axes.set_ylim(bottom=0)
     axes.grid()
 
@@ -79,11 +97,27 @@ def _heat(figure: Figure, axes: Axes, chart: Chart) -> None:
     values, columns = np.array([series.y for series in chart.series]), [str(label) for label in chart.series[0].x]
     figure.set_figheight(min(1.6 + 0.2 * len(values), 6))
     shades = (values - values.min()) / max(np.ptp(values), 1e-9)
-    axes.pcolormesh(np.arange(len(columns)), np.arange(len(values)), shades, cmap="Blues", rasterized=values.size > _MOST_LABELLED_CELLS)
+    axes.pcolormesh(
+        np.arange(len(columns)),
+        np.arange(len(values)),
+        shades,
+        cmap="Blues",
+        rasterized=values.size > _MOST_LABELLED_CELLS,
+    )
     size = min(9, 220 / max(values.shape))
-    axes.set_xticks(range(len(columns)), columns, rotation=90 if max(map(len, columns)) > 3 and len(columns) > 5 else 0, size=size)
+    axes.set_xticks(
+        range(len(columns)), columns, rotation=90 if max(map(len, columns)) > 3 and len(columns) > 5 else 0, size=size
+    )
     axes.set_yticks(range(len(values)), [series.name for series in chart.series], size=size)
     axes.invert_yaxis()
     for (row, column), value in np.ndenumerate(values) if values.size <= _MOST_LABELLED_CELLS else ():
         if value:
-            axes.text(column, row, f"{value:g}", ha="center", va="center", size=7, color="white" if shades[row, column] > 0.6 else "black")
+            axes.text(
+                column,
+                row,
+                f"{value:g}",
+                ha="center",
+                va="center",
+                size=7,
+                color="white" if shades[row, column] > 0.6 else "black",
+            )

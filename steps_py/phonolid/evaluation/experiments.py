@@ -17,7 +17,9 @@ _HISTOGRAM_BINS = 16
 
 
 def _series(name: str, x: Sequence, measured: Sequence[tuple[float, tuple[float, float]]]) -> Series:
-    return Series(name, x, [100 * value for value, _ in measured], [[100 * low, 100 * high] for _, (low, high) in measured])
+    return Series(
+        name, x, [100 * value for value, _ in measured], [[100 * low, 100 * high] for _, (low, high) in measured]
+    )
 
 
 def comparison(title: str, outcomes: Mapping[str, Mapping[str, Outcome]], metrics: Sequence[str]) -> Section:
@@ -29,12 +31,27 @@ def comparison(title: str, outcomes: Mapping[str, Mapping[str, Outcome]], metric
             labels.append(system if len(outcomes) == 1 else test if len(systems) == 1 else f"{system}, {test}")
             for metric in metrics:
                 measured[metric].append(outcome.measure(metric))
-            gaps = [percent(*outcome.difference(systems[m], metrics[-1]), signed=True) if n else "" for m in (0, n - 1)]
+            gaps = [
+                percent(*outcome.difference(systems[m], metrics[-1]), signed=True) if n > skip else ""
+                for skip, m in enumerate((0, n - 1))
+            ]
             rows.append([system, test, *(percent(*measured[metric][-1]) for metric in metrics), *gaps])
-    header = ["System", "Test set", *(METRIC_NAMES[metric] for metric in metrics), "Against the first", "Against the one above"]
-    width = len(header) if any(row[-1] for row in rows) else -2
-    table = Table(f"In %, with 95% intervals. Differences are in {METRIC_NAMES[metrics[-1]]}, and paired.", header[:width], [row[:width] for row in rows])
-    chart = Chart(title, "bars", "", "%", [_series(METRIC_NAMES[metric], labels, measured[metric]) for metric in metrics])
+    header = [
+        "System",
+        "Test set",
+        *(METRIC_NAMES[metric] for metric in metrics),
+        "Against the first",
+        "Against the one above",
+    ]
+    width = sum(any(column) for column in zip(*rows, strict=True))
+    table = Table(
+        f"In %, with 95% intervals. Differences are in {METRIC_NAMES[metrics[-1]]}, and paired.",
+        header[:width],
+        [row[:width] for row in rows],
+    )
+    chart = Chart(
+        title, "bars", "", "%", [_series(METRIC_NAMES[metric], labels, measured[metric]) for metric in metrics]
+    )
     return Section(title, "", [table, chart])
 
 
@@ -42,7 +59,11 @@ def sweep(title: str, top: Sequence[int], outcomes: Mapping[str, Sequence[Outcom
     measured = {system: [outcome.measure("eer") for outcome in own] for system, own in outcomes.items()}
     first, *rest = outcomes.values()
     rows = [
-        [str(k), *(percent(*own[n]) for own in measured.values()), *(percent(*own[n].difference(first[n], "eer"), signed=True) for own in rest)]
+        [
+            str(k),
+            *(percent(*own[n]) for own in measured.values()),
+            *(percent(*own[n].difference(first[n], "eer"), signed=True) for own in rest),
+        ]
         for n, k in enumerate(top)
     ]
     table = Table("EER in %, with 95% intervals", ["Phones kept", *outcomes, *["Against the first"] * len(rest)], rows)
@@ -50,14 +71,20 @@ def sweep(title: str, top: Sequence[int], outcomes: Mapping[str, Sequence[Outcom
     return Section(title, "", [table, Chart(title, "lines", "Phones kept", "EER (%)", series)])
 
 
-def phone_sources(title: str, languages: Sequence[str], phones: Sequence[str], weights: np.ndarray, top: int) -> Section:
+def phone_sources(
+    title: str, languages: Sequence[str], phones: Sequence[str], weights: np.ndarray, top: int
+) -> Section:
     """A merged recogniser's phones are named `part:phone`."""
     sources = [phone.partition(":")[0] for phone in phones]
     parts = list(dict.fromkeys(sources))
     chosen = [Counter(sources[n] for n in np.argsort(-np.abs(own), kind="stable")[:top]) for own in weights]
-    series = [Series(language, parts, [own[part] for part in parts]) for language, own in zip(languages, chosen, strict=True)]
+    series = [
+        Series(language, parts, [own[part] for part in parts]) for language, own in zip(languages, chosen, strict=True)
+    ]
     sizes = ", ".join(f"{part} {count}" for part, count in Counter(sources).items())
-    chart = Chart(f"Where each language's top {top} phones come from", "heat", "Source recogniser", "Target language", series)
+    chart = Chart(
+        f"Where each language's top {top} phones come from", "heat", "Source recogniser", "Target language", series
+    )
     return Section(title, f"Phones in each source recogniser: {sizes}.", [chart])
 
 
@@ -77,12 +104,20 @@ def standardization(development: Trials, test: Outcome) -> Section:
         falling = sum(bool((np.diff(model(grid)) < -1e-6).any()) for model, grid in zip(own, grids, strict=True))
         rows.append([name, _bits(losses[name], test.speakers), f"{falling} of {len(languages)}"])
     rows.append(["Perceptron less Gaussian", _bits(losses["Perceptron"] - losses["Gaussian"], test.speakers), ""])
-    table = Table("On the test set, with 95% intervals", ["Standardizer", "Log loss (bits)", "Languages where it is not monotonic"], rows)
+    table = Table(
+        "On the test set, with 95% intervals",
+        ["Standardizer", "Log loss (bits)", "Languages where it is not monotonic"],
+        rows,
+    )
     # As in the paper, the figures show one language: here the one whose two variances differ most.
     shown = int(np.argmax([abs(np.diff(np.log(model.densities.whiteners[:, 0]))[0]) for model in fitted["Gaussian"]]))
     ratios, is_target = development.ratios[:, shown], development.is_target[:, shown]
-    charts = _standardization_charts(languages[shown], ratios, is_target, fitted["Gaussian"][shown], fitted["Perceptron"][shown])
-    return Section("Score standardization", "Both map a log-likelihood ratio to the posterior of the target.", [table, *charts])
+    charts = _standardization_charts(
+        languages[shown], ratios, is_target, fitted["Gaussian"][shown], fitted["Perceptron"][shown]
+    )
+    return Section(
+        "Score standardization", "Both map a log-likelihood ratio to the posterior of the target.", [table, *charts]
+    )
 
 
 def _bits(losses: np.ndarray, speakers: Sequence[str]) -> str:
@@ -91,7 +126,11 @@ def _bits(losses: np.ndarray, speakers: Sequence[str]) -> str:
 
 
 def _standardization_charts(
-    language: str, ratios: np.ndarray, is_target: np.ndarray, gaussian: GaussianStandardizer, perceptron: PerceptronStandardizer
+    language: str,
+    ratios: np.ndarray,
+    is_target: np.ndarray,
+    gaussian: GaussianStandardizer,
+    perceptron: PerceptronStandardizer,
 ) -> list[Chart]:
     edges = np.histogram_bin_edges(ratios, _HISTOGRAM_BINS)
     centres, grid = (edges[:-1] + edges[1:]) / 2, np.linspace(edges[0], edges[-1], 200)
@@ -108,6 +147,8 @@ def _standardization_charts(
         Series("Perceptron", grid.tolist(), perceptron(grid).tolist(), dashed=True),
     ]
     return [
-        Chart(f"Figure 5: development scores for {language}", "curves", "Log-likelihood ratio", "Density", distributions),
+        Chart(
+            f"Figure 5: development scores for {language}", "curves", "Log-likelihood ratio", "Density", distributions
+        ),
         Chart(f"Figure 6: the posterior of {language}", "curves", "Log-likelihood ratio", "Posterior", mappings),
     ]

@@ -47,4 +47,6 @@ class Section:
 
 def percent(value: float, interval: Sequence[float] = (), signed: bool = False) -> str:
     shape = "+.1f" if signed else ".1f"
-    return format(100 * value, shape) + (f" ({100 * interval[0]:{shape}} to {100 * interval[1]:{shape}})" if len(interval) else "")
+    return format(100 * value, shape) + (
+        f" ({100 * interval[0]:{shape}} to {100 * interval[1]:{shape}})" if len(interval) else ""
+    )

@@ -26,7 +26,9 @@ def mean_interval(values: np.ndarray, speakers: Sequence[str]) -> tuple[float, f
     """95% interval of a mean. On the differences between two systems, it is a paired test."""
     groups = _group_numbers(speakers)
     totals, sizes = np.bincount(groups, values), np.bincount(groups)
-    low, high = np.quantile([times @ totals / (times @ sizes) for times in _repeats(len(sizes), _DRAWS)], [0.025, 0.975])
+    low, high = np.quantile(
+        [times @ totals / (times @ sizes) for times in _repeats(len(sizes), _DRAWS)], [0.025, 0.975]
+    )
     return float(low), float(high)
 
 
@@ -47,5 +49,7 @@ def bootstrap(statistic: Callable[[np.ndarray], Sequence[float]], speakers: Sequ
     """[statistics, 2] 95% intervals. `statistic` gets the row numbers of one resample."""
     groups = _group_numbers(speakers)
     draws = int(np.clip(_ROWS_IN_ALL_DRAWS // (10 * len(groups)), _LEAST_DRAWS, _DRAWS // 4))
-    values = [statistic(np.repeat(np.arange(len(groups)), times[groups])) for times in _repeats(groups.max() + 1, draws)]
+    values = [
+        statistic(np.repeat(np.arange(len(groups)), times[groups])) for times in _repeats(groups.max() + 1, draws)
+    ]
     return np.nanquantile(values, [0.025, 0.975], axis=0).T

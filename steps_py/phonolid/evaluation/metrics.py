@@ -60,17 +60,20 @@ class Trials:
     def _against_rivals(self, unknown: np.ndarray | None) -> np.ndarray:
         scores = np.nan_to_num(self.scores)
         rows, winner = np.arange(len(scores)), scores.argmax(axis=1)
-        scores = scores - (peak := scores[rows, winner])[:, None]
-        likelihoods = np.exp(scores)
-        others = np.maximum(likelihoods.sum(axis=1, keepdims=True) - likelihoods, 1)
-        rivals = np.log(others / (scores.shape[1] - 1))
-        losers = scores.copy()  # the subtraction above loses the winner's rivals to rounding
+        peak = scores[rows, winner, None]
+        likelihoods = np.exp(scores - peak)
+        likelihoods[rows, winner] = 0
+        rivals = peak + np.log1p(np.maximum(likelihoods.sum(axis=1, keepdims=True) - likelihoods, 0))
+        losers = scores.copy()  # the winner's own rivals may be too small to show beside it
         losers[rows, winner] = -np.inf
-        rivals[rows, winner] = log_sum_exp(losers) - np.log(scores.shape[1] - 1)
+        rivals[rows, winner] = log_sum_exp(losers)
+        rivals -= np.log(scores.shape[1] - 1)
         if unknown is not None:
             share = _OUT_OF_SET_PRIOR / 0.5
-            rivals = np.logaddexp(rivals + np.log1p(-share), (np.nan_to_num(unknown) - peak + np.log(share))[:, None])
-        return np.round(scores - rivals, 12)  # a tie is exactly 0
+            rivals = np.logaddexp(rivals + np.log1p(-share), np.nan_to_num(unknown)[:, None] + np.log(share))
+        ratios = scores - rivals
+        ratios[np.abs(ratios) < 1e-9] = 0  # a tie is never accepted by rounding
+        return ratios
 
 
 def error(trials: Trials) -> float:
@@ -85,7 +88,7 @@ def pairwise_error(trials: Trials) -> float:
 
 
 def _acceptance(ratios: np.ndarray, truth: np.ndarray, threshold: float) -> tuple[float, float, float]:
-    """Over the targets that have trials: the mean miss rate, false-alarm rate on targets, and that on other languages."""
+    """Over the targets that have trials: the mean rates of misses, and of false alarms in and out of the set."""
     present = np.unique(truth[truth != OUT_OF_SET])
     accepted = (ratios > threshold)[:, present]
     rates = np.array([accepted[truth == language].mean(axis=0) for language in present])

@@ -35,7 +35,9 @@ class Outcome:
         return as_trials(self.scores, self.truth)
 
     def __getitem__(self, chosen: np.ndarray) -> "Outcome":
-        utterances, truth, speakers = (tuple(np.array(own, object)[chosen].tolist()) for own in (self.scores.utterances, self.truth, self.speakers))
+        utterances, truth, speakers = (
+            tuple(np.array(own, object)[chosen].tolist()) for own in (self.scores.utterances, self.truth, self.speakers)
+        )
         return Outcome(self.scores.rows(utterances), truth, speakers, self.durations[chosen])
 
     def closed_set(self) -> "Outcome":

@@ -24,12 +24,17 @@ def results_table(results: Mapping[tuple[str, str], Mapping[str, float]]) -> Tab
             test,
             f"{row['trials']:,}",
             *(percent(row[metric], (row[f"{metric}_low"], row[f"{metric}_high"])) for metric in ("error", "eer")),
-            *(f"{row[metric]:.3f}" if np.isfinite(row[metric]) else "" for metric in ["cavg", "cllr", *["cavg_open"] * any_open]),
+            *(
+                f"{row[metric]:.3f}" if np.isfinite(row[metric]) else ""
+                for metric in ["cavg", "cllr", *["cavg_open"] * any_open]
+            ),
         ]
         for (system, test), row in results.items()
     ]
     header = ["System", "Test set", "Trials", "Error %", "EER %", "Cavg", "Cllr", *["Open Cavg"] * any_open]
-    return Table("Brackets hold 95% bootstrap intervals over speakers. Ties and trials without speech are errors.", header, rows)
+    return Table(
+        "Brackets hold 95% bootstrap intervals over speakers. Ties and trials without speech are errors.", header, rows
+    )
 
 
 def close_look(test: str, outcomes: Mapping[str, Outcome], headline: str) -> Section:
@@ -37,10 +42,25 @@ def close_look(test: str, outcomes: Mapping[str, Outcome], headline: str) -> Sec
     closed = {system: outcome.closed_set() for system, outcome in outcomes.items()}
     own = closed[headline]
     _, confidence, accuracy = metrics.reliability(own.trials.confidences(), ~own.trials.wrong).T
-    reliability = [Series(headline, confidence.tolist(), accuracy.tolist()), Series("Perfect", [0, 1], [0, 1], dashed=True)]
+    reliability = [
+        Series(headline, confidence.tolist(), accuracy.tolist()),
+        Series("Perfect", [0, 1], [0, 1], dashed=True),
+    ]
     charts = [
-        Chart("Detection error trade-off", "det", "False alarms (%)", "Misses (%)", [_det(*item) for item in closed.items()]),
-        Chart("Error against duration", "lines", "Mean duration (s)", "Error (%)", [_by_duration(*item) for item in closed.items()]),
+        Chart(
+            "Detection error trade-off",
+            "det",
+            "False alarms (%)",
+            "Misses (%)",
+            [_det(*item) for item in closed.items()],
+        ),
+        Chart(
+            "Error against duration",
+            "lines",
+            "Mean duration (s)",
+            "Error (%)",
+            [_by_duration(*item) for item in closed.items()],
+        ),
         Chart(f"Confusions of {headline}", "heat", "Answer", "Truth", _confusions(own)),
         Chart(f"Reliability of {headline}", "lines", "Confidence", "Share right", reliability),
     ]
@@ -50,12 +70,17 @@ def close_look(test: str, outcomes: Mapping[str, Outcome], headline: str) -> Sec
 def _det(system: str, outcome: Outcome) -> Series:
     targets, others = (np.sort(own) for own in metrics.pooled_ratios(outcome.trials))
     thresholds = np.unique(np.quantile(targets, np.linspace(0, 1, _DET_POINTS), method="nearest"))
-    false_alarms, misses = 1 - np.searchsorted(others, thresholds) / len(others), np.searchsorted(targets, thresholds) / len(targets)
+    false_alarms, misses = (
+        1 - np.searchsorted(others, thresholds) / len(others),
+        np.searchsorted(targets, thresholds) / len(targets),
+    )
     return Series(system, false_alarms.tolist(), misses.tolist())
 
 
 def _by_duration(system: str, outcome: Outcome) -> Series:
-    masks = [(outcome.durations >= low) & (outcome.durations < high) for low, high in itertools.pairwise(_DURATION_EDGES)]
+    masks = [
+        (outcome.durations >= low) & (outcome.durations < high) for low, high in itertools.pairwise(_DURATION_EDGES)
+    ]
     parts = [outcome[mask] for mask in masks if mask.any()]
     errors = [100 * part.trials.wrong.mean() for part in parts]
     intervals = [[100 * end for end in rate_interval(part.trials.wrong, part.speakers)] for part in parts]
@@ -73,7 +98,9 @@ def _confusions(outcome: Outcome) -> list[Series]:
     ]
 
 
-def mismatch(names: Sequence[str], correlations: np.ndarray, headline: str, tests: Mapping[str, tuple[Outcome, np.ndarray]]) -> Section:
+def mismatch(
+    names: Sequence[str], correlations: np.ndarray, headline: str, tests: Mapping[str, tuple[Outcome, np.ndarray]]
+) -> Section:
     """`names` begins with the training data. Each test set comes with its messages' confidence percentiles."""
     rows = []
     for test, (outcome, percentiles) in tests.items():
@@ -81,21 +108,43 @@ def mismatch(names: Sequence[str], correlations: np.ndarray, headline: str, test
         thirds = np.array_split(np.argsort(own, kind="stable"), 3)
         by_third = [percent(*closed[part].measure("error")) if len(part) else "" for part in thirds]
         correlation = correlations[0, names.index(test)]
-        rows.append([test, f"{correlation:.3f}", f"{np.median(percentiles):.0f}", percent(*closed.measure("error")), *by_third])
-    header = ["Test set", "Correlation with training", "Median percentile", "Error", "Least confident third", "Middle", "Most confident"]
-    series = [Series(name, list(names), row) for name, row in zip(names, np.nan_to_num(correlations).round(2).tolist(), strict=True)]
+        rows.append(
+            [test, f"{correlation:.3f}", f"{np.median(percentiles):.0f}", percent(*closed.measure("error")), *by_third]
+        )
+    header = [
+        "Test set",
+        "Correlation with training",
+        "Median percentile",
+        "Error",
+        "Least confident third",
+        "Middle",
+        "Most confident",
+    ]
+    series = [
+        Series(name, list(names), row)
+        for name, row in zip(names, np.nan_to_num(correlations).round(2).tolist(), strict=True)
+    ]
     text = (
         "Neither measure needs labels. Phone frequencies are pooled over languages. A message's confidence is its "
         "likelihood summed over languages, ranked among held-out training messages."
     )
-    items: list[Table | Chart] = [Table(f"Error of {headline}, in %", header, rows), Chart("Correlation of phone frequencies", "heat", "", "", series)]
+    items: list[Table | Chart] = [
+        Table(f"Error of {headline}, in %", header, rows),
+        Chart("Correlation of phone frequencies", "heat", "", "", series),
+    ]
     return Section("Mismatch", text, items)
 
 
-def discriminative_phones(recogniser: str, languages: Sequence[str], phones: Sequence[str], weights: np.ndarray) -> Section:
+def discriminative_phones(
+    recogniser: str, languages: Sequence[str], phones: Sequence[str], weights: np.ndarray
+) -> Section:
     def strongest(signed: np.ndarray) -> str:
         return "  ".join(phones[n] for n in np.argsort(-signed, kind="stable")[:_PHONES_SHOWN] if signed[n] > 0)
 
     rows = [[language, strongest(own), strongest(-own)] for language, own in zip(languages, weights, strict=True)]
-    table = Table(f"Phones of the recogniser {recogniser}, strongest first", ["Language", "Speaks for it", "Speaks against it"], rows)
+    table = Table(
+        f"Phones of the recogniser {recogniser}, strongest first",
+        ["Language", "Speaks for it", "Speaks against it"],
+        rows,
+    )
     return Section("Discriminative phones", "By the weights of one-versus-rest SVMs on phone frequencies.", [table])

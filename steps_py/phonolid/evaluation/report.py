@@ -16,7 +16,9 @@ def as_text(table: Table) -> str:
 def as_html(title: str, notes: Sequence[str], sections: Sequence[Section]) -> str:
     from phonolid.evaluation.charts import svg  # matplotlib is slow to import
 
-    environment = jinja2.Environment(loader=jinja2.PackageLoader("phonolid.evaluation", "."), autoescape=True, trim_blocks=True)
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("phonolid.evaluation", "."), autoescape=True, trim_blocks=True
+    )
     environment.tests["chart"] = lambda item: isinstance(item, Chart)
     environment.filters["image"] = lambda chart: f"data:image/svg+xml;base64,{base64.b64encode(svg(chart)).decode()}"
     return environment.get_template("report.html.jinja").render(title=title, notes=notes, sections=sections)

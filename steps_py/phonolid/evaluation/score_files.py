@@ -57,7 +57,9 @@ def read_score_table(path: Path) -> Scores:
             values.extend(list(_loose_numbers(cells, f"{path}:{number}", problems)))
     table = np.reshape(values, (len(lines), len(languages)))
     bad = np.array(list(lines.values()))[~(table < np.inf).all(axis=1)]
-    refuse([*problems, *(f"{path}:{number}: a score is NaN or infinitely high. Give a log-likelihood." for number in bad)])
+    refuse(
+        [*problems, *(f"{path}:{number}: a score is NaN or infinitely high. Give a log-likelihood." for number in bad)]
+    )
     return Scores(tuple(lines), languages, np.maximum(table, -1e30), np.zeros(len(lines)))
 
 
@@ -100,14 +102,21 @@ def as_trials(scores: Scores, truth: Sequence[str]) -> Trials:
 def match_key(scores: Scores, key: Mapping[str, str], label_map: Mapping[str, str]) -> tuple[Trials, Counter[str]]:
     """The key's trials, and how many each out-of-set language has. No trial is ever skipped."""
     scored, targets = set(scores.utterances), targets_of(scores)
-    refuse([f"'{name}' is in the key but has no scores. Score it, or remove it from the key." for name in key if name not in scored])
+    refuse(
+        [
+            f"'{name}' is in the key but has no scores. Score it, or remove it from the key."
+            for name in key
+            if name not in scored
+        ]
+    )
     folded = {label: fold_label(label, label_map, targets) for label in set(key.values())}
     truth = [folded[label] for label in key.values()]
     present = Counter(truth)
     outside = Counter({language: n for language, n in present.items() if language not in targets})
     refuse(
         [
-            f"The column '{name}' has no trials in the key. Remove it, or give a label map. {suggest(name, outside) if outside else ''}"
+            f"The column '{name}' has no trials in the key. Remove it, or give a label map. "
+            f"{suggest(name, outside) if outside else ''}"
             for name in targets
             if name not in present and not (name == UNKNOWN and outside)
         ]

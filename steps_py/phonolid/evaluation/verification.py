@@ -68,7 +68,11 @@ class Verifier:
 
     def composite(self, suite: Suite, background: np.ndarray | None = None, backend: bool = False) -> Detections:
         """One model for the `background` rows, whatever their labels; by default those of the suite."""
-        return self._detect(suite, [self.rows(suite.target), self.rows(*suite.backgrounds) if background is None else background], backend)
+        return self._detect(
+            suite,
+            [self.rows(suite.target), self.rows(*suite.backgrounds) if background is None else background],
+            backend,
+        )
 
     def _detect(self, suite: Suite, classes: list[np.ndarray], backend: bool) -> Detections:
         rows, labels = np.concatenate(classes), np.repeat(np.arange(len(classes)), [len(own) for own in classes])
@@ -80,8 +84,12 @@ class Verifier:
         outputs = scores(np.ones(len(rows), bool), self.test)
         if backend:
             folds = self.folds[rows]
-            held_out = out_of_fold(folds, lambda f: scores(folds != f, [counts[rows[folds == f]] for counts in self.train]))
-            values = GaussianBackend().fit(held_out, self.seconds[rows], labels, len(classes)).apply(outputs, np.empty(0))
+            held_out = out_of_fold(
+                folds, lambda f: scores(folds != f, [counts[rows[folds == f]] for counts in self.train])
+            )
+            values = (
+                GaussianBackend().fit(held_out, self.seconds[rows], labels, len(classes)).apply(outputs, np.empty(0))
+            )
         else:
             values = outputs.sum(axis=1)
         ratios = values[:, 0] - log_sum_exp(values[:, 1:]) + np.log(len(classes) - 1)
@@ -97,7 +105,11 @@ def draw_suites(settings: SuiteSettings, languages: int) -> tuple[list[Suite], l
         others = {target: np.delete(np.arange(languages), target) for target in targets}
         return [Suite(t, tuple(random.permutation(others[t])[:size].tolist())) for t in targets for size in sizes]
 
-    return draw([2] * settings.suites_per_target), draw([3 + n % 5 for n in range(settings.suites_per_target)]), draw([8])
+    return (
+        draw([2] * settings.suites_per_target),
+        draw([3 + n % 5 for n in range(settings.suites_per_target)]),
+        draw([8]),
+    )
 
 
 def run_suites(settings: SuiteSettings, verifier: Verifier, names: Sequence[str], speakers: Sequence[str]) -> Section:
@@ -130,12 +142,22 @@ def run_suites(settings: SuiteSettings, verifier: Verifier, names: Sequence[str]
         extraneous.append(Series(names[suite.target], list(sizes), each(tested)))
     for suite in pairs[:: settings.suites_per_target]:
         tested = [verifier.composite(suite, _with_share(verifier, suite, share)) for share in _SHARES]
-        unequal.append(Series("-".join(names[n] for n in (suite.target, *suite.backgrounds)), [100 * s for s in _SHARES], each(tested)))
+        unequal.append(
+            Series(
+                "-".join(names[n] for n in (suite.target, *suite.backgrounds)), [100 * s for s in _SHARES], each(tested)
+            )
+        )
     items: list[Table | Chart] = [
         _summary(runs, speakers),
         by_suite("(a)", "Two background languages", pairs),
         by_suite("(b)", "Three to seven background languages", several),
-        Chart("(c) A composite of eight languages, tested on some", "lines", "Background languages tested", "EER (%)", extraneous),
+        Chart(
+            "(c) A composite of eight languages, tested on some",
+            "lines",
+            "Background languages tested",
+            "EER (%)",
+            extraneous,
+        ),
         Chart("(d) Unequal training data", "lines", "Second background language's share (%)", "EER (%)", unequal),
     ]
     text = f"One target against background languages, in suites drawn with seed {settings.seed}."

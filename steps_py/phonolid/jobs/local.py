@@ -14,7 +14,9 @@ class LocalLauncher:
     def run(self, array: JobArray, tick: Callable[[], None]) -> dict[int, str]:
         with ExitStack() as stack:
             processes = {
-                job: stack.enter_context(started(["bash", str(array.script), str(job)], array.log(job), {DRIVER_PIPE: "1"}))
+                job: stack.enter_context(
+                    started(["bash", str(array.script), str(job)], array.log(job), {DRIVER_PIPE: "1"})
+                )
                 for job in range(1, array.count + 1)
             }
             return {job: ending(status) for job, process in processes.items() if (status := wait(process, tick))}

@@ -13,7 +13,17 @@ from pathlib import Path
 from phonolid.base.errors import PhonolidError
 from phonolid.jobs.array import JobArray, JobSettings, Resources
 
-_ENDED = {"BOOT_FAIL", "CANCELLED", "COMPLETED", "DEADLINE", "FAILED", "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"}
+_ENDED = {
+    "BOOT_FAIL",
+    "CANCELLED",
+    "COMPLETED",
+    "DEADLINE",
+    "FAILED",
+    "NODE_FAIL",
+    "OUT_OF_MEMORY",
+    "PREEMPTED",
+    "TIMEOUT",
+}
 _REMEDIES = {"TIMEOUT": "; raise `time` under `jobs`", "OUT_OF_MEMORY": "; raise `memory` under `jobs`"}
 _LONGEST_POLL_SECONDS = 15
 _PATIENCE_SECONDS = 600
@@ -24,7 +34,9 @@ class SlurmLauncher:
     def __init__(self, settings: JobSettings, experiment: Path) -> None:
         for program in ("sbatch", "squeue", "scancel", "scontrol"):
             if not shutil.which(program):
-                raise PhonolidError(f"--cmd slurm needs '{program}', which is not on PATH. Load Slurm, or use --cmd local.")
+                raise PhonolidError(
+                    f"--cmd slurm needs '{program}', which is not on PATH. Load Slurm, or use --cmd local."
+                )
         self._settings = settings
         # Jobs are found by name, so even one submitted just before the driver was killed can be cancelled.
         self._name = f"phonolid-{hashlib.sha256(bytes(experiment.resolve())).hexdigest()[:12]}"
@@ -39,7 +51,9 @@ class SlurmLauncher:
                 for name, state in self._wait(tick).items():
                     own, _, index = name.partition("_")
                     if own == job_id and index.isdigit() and state != "COMPLETED":
-                        failures[offset + int(index) + 1] = f"Slurm reports job {name} as {state}{_REMEDIES.get(state, '')}"
+                        failures[offset + int(index) + 1] = (
+                            f"Slurm reports job {name} as {state}{_REMEDIES.get(state, '')}"
+                        )
         except BaseException:
             subprocess.run(["scancel", *self._mine], capture_output=True, start_new_session=True)
             raise
@@ -63,7 +77,8 @@ class SlurmLauncher:
             f"--output={str(array.folder.absolute()).replace('%', '%%')}/slurm-%A_%a.log",
         ]
         script = (
-            f"#!/bin/bash\njob=$((SLURM_ARRAY_TASK_ID + {offset + 1}))\ncd {shlex.quote(str(array.folder.absolute()))}\n"
+            f"#!/bin/bash\njob=$((SLURM_ARRAY_TASK_ID + {offset + 1}))\ncd "
+            f"{shlex.quote(str(array.folder.absolute()))}\n"
             f'exec bash {array.script.name} "$job" >> "$job.log" 2>&1\n'
         )
         try:

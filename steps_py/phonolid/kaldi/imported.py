@@ -41,7 +41,9 @@ def read_options(path: Path) -> dict[str, str]:
 
 def feature_settings(folder: Path, mfcc_conf: Path) -> FeatureSettings:
     if not mfcc_conf.is_file():
-        raise PhonolidError(f"{mfcc_conf} does not exist. Name the file of MFCC options that the model was trained with.")
+        raise PhonolidError(
+            f"{mfcc_conf} does not exist. Name the file of MFCC options that the model was trained with."
+        )
     options, cmvn = read_options(mfcc_conf), read_options(folder / "cmvn_opts")
     refuse(
         [
@@ -67,7 +69,9 @@ def feature_transform(folder: Path, cepstra: int) -> FeatureTransform:
     splice, matrix = read_options(folder / "splice_opts"), read_matrix(folder / "final.mat")
     left, right = (int(splice.get(f"{side}-context", 4)) for side in ("left", "right"))
     if matrix.shape[1] - cepstra * (left + right + 1) not in (0, 1):
-        raise PhonolidError(f"{folder}/final.mat does not fit {cepstra} cepstra and splice_opts. Check the MFCC options.")
+        raise PhonolidError(
+            f"{folder}/final.mat does not fit {cepstra} cepstra and splice_opts. Check the MFCC options."
+        )
     return FeatureTransform(cepstra, left, right, matrix)
 
 
@@ -77,7 +81,9 @@ def loop_phones(path: Path, model_ids: Collection[int]) -> tuple[dict[str, int],
     if missing := sorted(set(model_ids) - set(names)):
         raise PhonolidError(f"{path} does not name the model's phone {missing[0]}. Give the model's own phones.txt.")
     ids: dict[str, int] = {}
-    for number in sorted(model_ids, key=lambda n: (bool(re.search("_[BEIS]$", names[n])), not names[n].endswith("_I"), n)):
+    for number in sorted(
+        model_ids, key=lambda n: (bool(re.search("_[BEIS]$", names[n])), not names[n].endswith("_I"), n)
+    ):
         ids.setdefault(re.sub("_[BEIS]$", "", names[number]), number)
     ids = dict(sorted(ids.items(), key=lambda item: item[1]))
     return ids, [phone for phone in ids if phone.lower() in _SILENCE_NAMES]

@@ -47,7 +47,9 @@ def lattice_counts(lattice: Lattice, counted_ids: np.ndarray, order: int) -> lis
     sources, targets, costs, symbols = (a[arcs] for a in (*lattice[:2], lattice.costs, symbol_of[lattice.labels]))
     end = int(targets.max())
     alpha, before = _sweep(sources, targets, costs, symbols, lattice.start, end + 1, size)
-    beta, after = _sweep(targets[::-1].copy(), sources[::-1].copy(), costs[::-1].copy(), symbols[::-1].copy(), end, end + 1, size)
+    beta, after = _sweep(
+        targets[::-1].copy(), sources[::-1].copy(), costs[::-1].copy(), symbols[::-1].copy(), end, end + 1, size
+    )
     posteriors = np.exp(alpha[sources] - costs + beta[targets] - alpha[end])
     counts = [np.zeros((size,) * n) for n in range(1, order + 1)]
     for symbol in np.unique(symbols[symbols >= 0]):

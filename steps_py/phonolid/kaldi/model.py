@@ -45,7 +45,9 @@ class KaldiModel:
     def is_phone_loop(self) -> bool:
         """Monophones, each the same chain of states without skips."""
         chain = [[state, state + 1] for state in range(STATES_PER_PHONE)]
-        return len(self.states) == STATES_PER_PHONE * len(self.targets) and all(t == chain for t in self.targets.values())
+        return len(self.states) == STATES_PER_PHONE * len(self.targets) and all(
+            t == chain for t in self.targets.values()
+        )
 
 
 def read_model(space: Workspace, name: str = "final.mdl") -> KaldiModel:
@@ -100,7 +102,9 @@ def write_topology(space: Workspace, phones: int) -> None:
 def write_merged(space: Workspace, models: Sequence[KaldiModel]) -> None:
     """UPR-merge: make `final.mdl` and `tree` with every phone of some monophone models, side by side."""
     log_probs = np.concatenate([model.log_probs[1:] for model in models])
-    _write_monophones(space, log_probs, [model.gmms[pdf] for model in models for pdf in model.states[:, 2]], models[0].dimension)
+    _write_monophones(
+        space, log_probs, [model.gmms[pdf] for model in models for pdf in model.states[:, 2]], models[0].dimension
+    )
 
 
 def write_phone_loop(space: Workspace, recogniser: Recogniser) -> None:
@@ -128,7 +132,8 @@ def _gmm_text(coefficients: np.ndarray) -> str:
     linear, quadratic = np.hsplit(coefficients[:, :-1], 2)
     precision = -2 * quadratic
     weights = np.exp(coefficients[:, -1] + 0.5 * (np.log(2 * np.pi / precision) + linear**2 / precision).sum(axis=1))
-    return f" <WEIGHTS> {_matrix_text(weights)} <MEANS_INVVARS> {_matrix_text(linear)} <INV_VARS> {_matrix_text(precision)} "
+    parts = {"WEIGHTS": weights, "MEANS_INVVARS": linear, "INV_VARS": precision}
+    return "".join(f" <{tag}> {_matrix_text(values)}" for tag, values in parts.items())
 
 
 def _matrix_text(values: np.ndarray) -> str:

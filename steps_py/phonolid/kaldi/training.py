@@ -60,7 +60,9 @@ class Trainer:
         self.transform = transform
         self._space, self._data, self._gaussians = space, data, gaussians
         self._phone_ids = data.phone_ids()
-        self._word_ids = {word: n for n, word in enumerate(sorted({w for ws in data.transcripts.values() for w in ws}), 1)}
+        self._word_ids = {
+            word: n for n, word in enumerate(sorted({w for ws in data.transcripts.values() for w in ws}), 1)
+        }
         self._chosen: set[str] = set()
         write_topology(space, len(self._phone_ids))
         space.write("L.txt", self._lexicon_arcs())
@@ -101,7 +103,9 @@ class Trainer:
             if changed := self._choose(step.data):
                 self._compile_graphs()
             if step.realign or changed:
-                self._space.run(f"gmm-align-compiled {_ALIGN_OPTIONS} final.mdl ark:graphs.ark ark:feats.ark ark:ali.ark")
+                self._space.run(
+                    f"gmm-align-compiled {_ALIGN_OPTIONS} final.mdl ark:graphs.ark ark:feats.ark ark:ali.ark"
+                )
             if step.mllt and with_mllt:
                 self._estimate_mllt()
             self._estimate(round(step.gaussians * self._gaussians))
@@ -110,7 +114,9 @@ class Trainer:
         if not (self._space / "ali.ark").stat().st_size:
             raise PhonolidError("No utterance fits its transcript. Check that `text` belongs to this audio.")
         self._space.run("gmm-acc-stats-ali final.mdl ark:feats.ark ark:ali.ark stats")
-        self._space.run(f"gmm-est --mix-up={gaussians} --power=0.25 --min-gaussian-occupancy=5 final.mdl stats final.mdl")
+        self._space.run(
+            f"gmm-est --mix-up={gaussians} --power=0.25 --min-gaussian-occupancy=5 final.mdl stats final.mdl"
+        )
 
     def _estimate_lda(self) -> None:
         size = self.transform.cepstra * (2 * _LDA_CONTEXT + 1)

@@ -20,15 +20,16 @@ from phonolid.kaldi.install import find_program
 
 PROGRAMS = """acc-lda acc-tree-stats add-self-loops ali-to-phones ali-to-post align-equal-compiled build-tree
 cluster-phones compile-questions compile-train-graphs convert-ali est-lda est-mllt fstarcsort
-fstcompile fstcomposecontext fstdeterminizestar fstminimizeencoded fsttablecompose gmm-acc-mllt gmm-acc-stats-ali
-gmm-align-compiled gmm-copy gmm-decode-faster gmm-est gmm-init-model gmm-init-mono gmm-latgen-faster
-gmm-transform-means latgen-faster-mapped lattice-1best lattice-to-fst make-h-transducer nbest-to-linear tree-info
-weight-silence-post""".split()
+fstcompile fstcomposecontext fstdeterminizestar fstminimizeencoded fsttablecompose gmm-acc-mllt
+gmm-acc-stats-ali gmm-align-compiled gmm-copy gmm-decode-faster gmm-est gmm-init-model gmm-init-mono
+gmm-latgen-faster gmm-transform-means latgen-faster-mapped lattice-1best lattice-to-fst
+make-h-transducer nbest-to-linear tree-info weight-silence-post""".split()
 
 
 class Workspace:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, log: bool = True) -> None:
+        """With `log`, each command and what it says go to standard error."""
+        self.folder, self._log = folder, log
 
     def __truediv__(self, name: str) -> Path:
         return self.folder / name
@@ -45,7 +46,7 @@ class Workspace:
         for name in names:
             shutil.copyfile(self / name, folder / name)
 
-    def run(self, pipeline: str, log: bool = True) -> str:
+    def run(self, pipeline: str) -> str:
         """Run commands joined by ' | ', without a shell, and return the last one's output. Any failure raises."""
         commands = [command.split() for command in pipeline.split(" | ")]
         with ExitStack() as stack:
@@ -68,9 +69,11 @@ class Workspace:
             statuses = [process.wait() for process in processes]
             messages.seek(0)
             said = messages.read()
-        if log:
+        if self._log:
             print(f"# (cd {shlex.quote(str(self.folder))} && {pipeline})\n{said}", end="", file=sys.stderr, flush=True)
-        failed = [(status == -signal.SIGPIPE, c[0], status) for c, status in zip(commands, statuses, strict=True) if status]
+        failed = [
+            (status == -signal.SIGPIPE, c[0], status) for c, status in zip(commands, statuses, strict=True) if status
+        ]
         if failed:
             _, program, status = min(failed, key=lambda failure: failure[0])
             cause = next((line for line in said.splitlines() if "ERROR" in line or "FATAL" in line), "")

@@ -51,7 +51,9 @@ class GaussianBackend(GaussianSettings):
 
 def _as_vectors(inputs: np.ndarray, normalise: bool) -> np.ndarray:
     rows, streams, outputs = inputs.shape
-    return (inputs - inputs.mean(axis=2, keepdims=True) if normalise and outputs > 1 else inputs).reshape(rows, streams * outputs)
+    return (inputs - inputs.mean(axis=2, keepdims=True) if normalise and outputs > 1 else inputs).reshape(
+        rows, streams * outputs
+    )
 
 
 @storable

@@ -21,7 +21,7 @@ class Counts:
     ngrams: tuple[csr_array, ...]
     """For each order n from 1, [rows, len(symbols) ** n]. The last symbol varies fastest."""
     sums: tuple[np.ndarray, ...] = ()
-    """From a network: blocks of [rows, classes, 1 + dimension], the frames in each class and the sum of their vectors."""
+    """From a network: blocks of [rows, classes, 1 + dimension], each class's frames and their summed vectors."""
 
     @classmethod
     def of_sequences(cls, symbols: tuple[str, ...], sequences: Sequence[np.ndarray], order: int) -> "Counts":
@@ -31,7 +31,10 @@ class Counts:
         for n in range(order):
             columns = columns[:-1] * len(symbols) + said[n:] if n else said
             within = rows[n:] == rows[: len(columns)]
-            entries = np.ones(within.sum(), np.float32), (rows[n:][within].astype(np.int32), columns[within].astype(np.int32))
+            entries = (
+                np.ones(within.sum(), np.float32),
+                (rows[n:][within].astype(np.int32), columns[within].astype(np.int32)),
+            )
             ngrams.append(csr_array(entries, shape=(len(sequences), len(symbols) ** (n + 1))))
         return cls(symbols, tuple(ngrams))
 
@@ -47,7 +50,11 @@ class Counts:
         length = len(values[0]) - 1
         ngrams = [
             csr_array(
-                (np.concatenate(values[n]), np.concatenate(columns[n]), np.cumsum([len(c) for c in columns[n]], dtype=np.int32)),
+                (
+                    np.concatenate(values[n]),
+                    np.concatenate(columns[n]),
+                    np.cumsum([len(c) for c in columns[n]], dtype=np.int32),
+                ),
                 shape=(length, len(symbols) ** (n + 1)),
             )
             for n in range(order)
@@ -66,14 +73,18 @@ class Counts:
         return (*self.ngrams, *self.sums)[0].shape[0]
 
     def __getitem__(self, rows: np.ndarray) -> "Counts":
-        return Counts(self.symbols, tuple(table[rows] for table in self.ngrams), tuple(block[rows] for block in self.sums))
+        return Counts(
+            self.symbols, tuple(table[rows] for table in self.ngrams), tuple(block[rows] for block in self.sums)
+        )
 
     def pooled(self, groups: np.ndarray, count: int) -> "Counts":
         """`count` rows: each the sum of the rows that `groups` sends to it."""
         if count == len(self) and (groups == np.arange(count)).all():
             return self
         adder = csr_array((np.ones(len(self), np.float32), (groups, np.arange(len(self)))), shape=(count, len(self)))
-        sums = tuple((adder @ b.reshape(len(b), math.prod(b.shape[1:]))).reshape(count, *b.shape[1:]) for b in self.sums)
+        sums = tuple(
+            (adder @ b.reshape(len(b), math.prod(b.shape[1:]))).reshape(count, *b.shape[1:]) for b in self.sums
+        )
         return Counts(self.symbols, tuple(adder @ table for table in self.ngrams), sums)
 
     def frequencies(self, order: int) -> csr_array:
@@ -99,7 +110,9 @@ class StoredTable:
         return cls(table.data.astype(np.float32), indices, table.indptr.astype(np.int32), table.shape[1])
 
     def table(self) -> csr_array:
-        return csr_array((self.data, self.indices.astype(np.int32), self.indptr), shape=(len(self.indptr) - 1, self.width))
+        return csr_array(
+            (self.data, self.indices.astype(np.int32), self.indptr), shape=(len(self.indptr) - 1, self.width)
+        )
 
 
 class Batch(NamedTuple):

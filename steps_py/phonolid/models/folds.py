@@ -23,7 +23,9 @@ def assign_folds(groups: Sequence[str], strata: Sequence[Hashable], folds: int) 
     return np.array([fold_of[group] for group in groups], int)
 
 
-def fold_groups(languages: Sequence[str], voices: Sequence[str], recordings: Sequence[str]) -> tuple[list[str], list[str]]:
+def fold_groups(
+    languages: Sequence[str], voices: Sequence[str], recordings: Sequence[str]
+) -> tuple[list[str], list[str]]:
     """Each row's group, and the languages whose groups have to be recordings because they have only one voice."""
     heard = Counter(language for language, _ in set(zip(languages, voices, strict=True)))
     groups = [v if heard[language] > 1 else r for language, v, r in zip(languages, voices, recordings, strict=True)]

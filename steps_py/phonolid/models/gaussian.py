@@ -28,7 +28,9 @@ class Gaussians:
             whitener = self.whiteners[label % len(self.whiteners)]
             white = (vectors - mean) @ whitener if whitener.ndim == 2 else (vectors - mean) * whitener
             log_determinant = np.log(whitener.diagonal() if whitener.ndim == 2 else whitener).sum()
-            result[:, label] = log_determinant - 0.5 * (np.einsum("nd,nd->n", white, white) + len(mean) * np.log(2 * np.pi))
+            result[:, label] = log_determinant - 0.5 * (
+                np.einsum("nd,nd->n", white, white) + len(mean) * np.log(2 * np.pi)
+            )
         return result
 
 

@@ -84,7 +84,9 @@ class LinearClasses:
         def picked(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
             return np.concatenate([ours, theirs])[list(order)]
 
-        weights = ByteRows(picked(self.weights.values, other.weights.values), picked(self.weights.scales, other.weights.scales))
+        weights = ByteRows(
+            picked(self.weights.values, other.weights.values), picked(self.weights.scales, other.weights.scales)
+        )
         return replace(self, weights=weights, offsets=picked(self.offsets, other.offsets))
 
 
@@ -100,7 +102,9 @@ class LdaScorer(Settings):
     def fit(self, batches: Batches, classes: int) -> LinearClasses:
         vectoriser = Vectoriser.fit(_even_sample(batches), self.order, self.ngram_weight)
         dimension = int(vectoriser.bounds[-1])
-        basis = np.random.default_rng(0).standard_normal((dimension, min(self.directions + _SPARE_DIRECTIONS, dimension)), np.float32)
+        basis = np.random.default_rng(0).standard_normal(
+            (dimension, min(self.directions + _SPARE_DIRECTIONS, dimension)), np.float32
+        )
         for _ in range(_PASSES):  # subspace iteration: basis ← scatter · basis, made orthonormal again
             sums, product = _ClassSums(classes, dimension), np.zeros_like(basis)
             for batch in batches():
@@ -146,7 +150,7 @@ class _ClassSums:
         The product of the two halves' means holds no noise, so it measures the signal. Each mean is shrunk to the
         share of it that is signal, which lets a class of one minute compete fairly with a class of ten hours.
         """
-        heard, has_halves = self.mass.any(axis=0), self.mass.all(axis=0)
+        heard, has_halves = self.mass.max(axis=0) > 0, self.mass.min(axis=0) > 0
         means = (self.means() - space.centre) * heard[:, None]
         first, second = self.sums / (self.mass[:, :, None] + np.float32(1e-9)) - space.centre
         weights = space.precision_times(means)
@@ -157,7 +161,9 @@ class _ClassSums:
             typical = max(typical, 0.1 * float(np.median(distances[heard])))
         signals = np.minimum(distances, np.where(has_halves, np.maximum(signals, _LEAST_SIGNAL * typical), typical))
         shrink = signals / distances
-        return LinearClasses(space, ByteRows.of(weights * shrink[:, None]), (-shrink * signals / 2).astype(np.float32), typical)
+        return LinearClasses(
+            space, ByteRows.of(weights * shrink[:, None]), (-shrink * signals / 2).astype(np.float32), typical
+        )
 
 
 def _even_sample(batches: Batches) -> list[Counts]:

@@ -25,7 +25,10 @@ class WeightedSum:
 
     def apply(self, inputs: np.ndarray, seconds: np.ndarray) -> np.ndarray:
         """From [rows, inputs, classes] to [rows, classes]."""
-        return np.exp(self.growth * log_length(seconds))[:, None] * np.einsum("nkc,k->nc", inputs, self.weights) + self.offsets
+        return (
+            np.exp(self.growth * log_length(seconds))[:, None] * np.einsum("nkc,k->nc", inputs, self.weights)
+            + self.offsets
+        )
 
 
 def log_length(seconds: np.ndarray) -> np.ndarray:
@@ -70,7 +73,10 @@ def fit_weighted_sum(
         errors[np.arange(rows), labels] -= 1 - doubt
         errors *= row_weights[:, None]
         drift = fitted.growth - _GROWTH_PRIOR * growth
-        value = row_weights @ surprise + (_OFFSET_PENALTY * fitted.offsets @ fitted.offsets + _GROWTH_PENALTY * drift**2) / 2
+        value = (
+            row_weights @ surprise
+            + (_OFFSET_PENALTY * fitted.offsets @ fitted.offsets + _GROWTH_PENALTY * drift**2) / 2
+        )
         gradient = [
             np.einsum("nkc,nc->k", inputs, errors * np.exp(fitted.growth * lengths)[:, None]) / spreads,
             [lengths @ np.einsum("nc,nc->n", errors, scores - fitted.offsets) + _GROWTH_PENALTY * drift],
@@ -79,5 +85,9 @@ def fit_weighted_sum(
         return value / rows, np.concatenate(gradient) / rows
 
     start = np.concatenate([np.full(count, 1 / count), [_GROWTH_PRIOR * growth], np.zeros(classes)])
-    bounds = [(None if signed else 1e-3, None)] * count + [(0, int(growth))] + [(None, None) if offsets else (0, 0)] * classes
+    bounds = (
+        [(None if signed else 1e-3, None)] * count
+        + [(0, int(growth))]
+        + [(None, None) if offsets else (0, 0)] * classes
+    )
     return model(minimize(loss, start, jac=True, bounds=bounds, method="L-BFGS-B").x)

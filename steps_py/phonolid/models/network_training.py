@@ -30,7 +30,12 @@ class NetworkShape(Settings):
 
 
 def train_network(
-    shape: NetworkShape, features: np.ndarray, labels: np.ndarray, sizes: Sequence[int], states_per_phone: int, threads: int
+    shape: NetworkShape,
+    features: np.ndarray,
+    labels: np.ndarray,
+    sizes: Sequence[int],
+    states_per_phone: int,
+    threads: int,
 ) -> Network:
     """`labels` is [frames, heads], and `sizes` each head's number of classes. The heads are those of `Network`."""
     weights = initial_weights(shape, features.shape[1], sizes)
@@ -44,12 +49,16 @@ def train_network(
     with ThreadPoolExecutor(threads) as pool:
         for update in range(1, shape.updates + 1):
             parts = list(pool.map(part, [(update, n) for n in range(PARTS)]))
-            rate = _LEARNING_RATE * min(update / _WARM_UP, 1, (shape.updates + 1 - update) / shape.updates / _DECAY_SHARE)
+            rate = _LEARNING_RATE * min(
+                update / _WARM_UP, 1, (shape.updates + 1 - update) / shape.updates / _DECAY_SHARE
+            )
             step = functools.partial(optimiser.step, [own for own, _ in parts], update, rate)
             list(pool.map(step, weights))
             losses += [loss for _, loss in parts]
             if update % 50 == 0:
-                logging.getLogger(__name__).info("update %d of %d, loss %.2f", update, shape.updates, np.mean(losses[-100:]))
+                logging.getLogger(__name__).info(
+                    "update %d of %d, loss %.2f", update, shape.updates, np.mean(losses[-100:])
+                )
     return _finished(weights, shape, features, labels, (sizes[1] // states_per_phone, states_per_phone))
 
 
@@ -61,14 +70,19 @@ def initial_weights(shape: NetworkShape, dimension: int, sizes: Sequence[int]) -
 
     weights = {"input": matrix((2 * INPUT_CONTEXT + 1) * dimension, shape.width)}
     for n in range(len(shape.dilations)):
-        weights[f"expand{n}"], weights[f"bias{n}"] = matrix(3 * shape.width, shape.inner), np.zeros(shape.inner, np.float32)
+        weights[f"expand{n}"], weights[f"bias{n}"] = (
+            matrix(3 * shape.width, shape.inner),
+            np.zeros(shape.inner, np.float32),
+        )
         weights[f"reduce{n}"] = matrix(shape.inner, shape.width, 0.3)
     for n, size in enumerate(sizes):
         weights[f"head{n}"], weights[f"head_bias{n}"] = matrix(shape.width, size, 0.1), np.zeros(size, np.float32)
     return weights
 
 
-def gradients(weights: Weights, dilations: tuple[int, ...], inputs: np.ndarray, labels: np.ndarray) -> tuple[Weights, float]:
+def gradients(
+    weights: Weights, dilations: tuple[int, ...], inputs: np.ndarray, labels: np.ndarray
+) -> tuple[Weights, float]:
     """Of the heads' summed cross-entropy per step, in which the last head counts double; and that loss."""
     stream, traces = forward(weights, dilations, inputs)
     top, top_scale = unit_rms(stream)
@@ -110,7 +124,9 @@ def _draw_batch(features: np.ndarray, random: np.random.Generator) -> tuple[np.n
     """Random stretches, end to end, each with its cepstra slightly mixed as another voice or channel would mix them."""
     frames = (random.integers(len(features), size=(_CHUNKS_PER_PART, 1)) + np.arange(_CHUNK_FRAMES)) % len(features)
     size = features.shape[1]
-    mixing = np.eye(size, dtype=np.float32) + _MIXING_NOISE * random.standard_normal((len(frames), size, size), np.float32)
+    mixing = np.eye(size, dtype=np.float32) + _MIXING_NOISE * random.standard_normal(
+        (len(frames), size, size), np.float32
+    )
     chunks = features[frames].astype(np.float32) @ mixing
     chunks += _OFFSET_NOISE * random.standard_normal((len(frames), 1, size), np.float32)
     return spliced(chunks.reshape(-1, size), INPUT_CONTEXT, INPUT_CONTEXT, STRIDE), frames.ravel()[::STRIDE]
@@ -147,17 +163,27 @@ def _orthogonalised(matrix: np.ndarray) -> np.ndarray:
     return matrix
 
 
-def _finished(weights: Weights, shape: NetworkShape, features: np.ndarray, labels: np.ndarray, states: tuple[int, int]) -> Network:
+def _finished(
+    weights: Weights, shape: NetworkShape, features: np.ndarray, labels: np.ndarray, states: tuple[int, int]
+) -> Network:
     sample = labels[:: max(1, len(labels) // 2_000_000), 1]
     occupancy = np.bincount(sample[sample != UNLABELLED], minlength=states[0] * states[1]) + 1
     log_priors = np.log(occupancy / occupancy.sum()).reshape(states).astype(np.float32)
     halved = {name: values.astype(np.float16) for name, values in weights.items()}
     network = Network(halved, shape.dilations, log_priors, np.empty(0), np.empty(0))
-    stretches = [slice(at, at + _CHUNK_FRAMES) for at in np.linspace(0, len(features) - 1, _EMBEDDING_SAMPLES, dtype=int)]
-    top = np.concatenate([network.top_layer(features[s].astype(np.float32))[labels[s, 0][::STRIDE] == 1] for s in stretches])
+    stretches = [
+        slice(at, at + _CHUNK_FRAMES) for at in np.linspace(0, len(features) - 1, _EMBEDDING_SAMPLES, dtype=int)
+    ]
+    top = np.concatenate(
+        [network.top_layer(features[s].astype(np.float32))[labels[s, 0][::STRIDE] == 1] for s in stretches]
+    )
     # A small network is less sure of speech, and must not be held to a margin that it never reaches.
     usual_odds = np.median((top @ weights["head0"] + weights["head_bias0"]) @ [-1, 1])
-    halved = halved | {"head_bias0": halved["head_bias0"] + np.float16([0, max(0, SPEECH_LOG_ODDS - usual_odds / 2.5)])}
+    halved = halved | {
+        "head_bias0": halved["head_bias0"] + np.array([0, max(0, SPEECH_LOG_ODDS - usual_odds / 2.5)], np.float16)
+    }
     variances, directions = np.linalg.eigh(np.cov(top.T))
     whitener = (directions / np.sqrt(np.maximum(variances, 1e-4)))[:, ::-1][:, :_EMBEDDING_DIMENSION]
-    return replace(network, weights=halved, centre=top.mean(axis=0), whitener=np.ascontiguousarray(whitener, np.float32))
+    return replace(
+        network, weights=halved, centre=top.mean(axis=0), whitener=np.ascontiguousarray(whitener, np.float32)
+    )

@@ -51,5 +51,7 @@ def _log_mean_exp(values: np.ndarray) -> np.ndarray:
 
 def _evidence(scaled: np.ndarray, targets: int, seconds: np.ndarray) -> np.ndarray:
     """[rows, signs, 2], with the signs on the side of `unknown`."""
-    signs = np.column_stack([_log_mean_exp(scaled[:, :targets]), _log_mean_exp(scaled[:, targets:]), log_length(seconds)])
+    signs = np.column_stack(
+        [_log_mean_exp(scaled[:, :targets]), _log_mean_exp(scaled[:, targets:]), log_length(seconds)]
+    )
     return np.stack([np.zeros_like(signs), signs], axis=2)

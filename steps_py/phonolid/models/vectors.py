@@ -56,7 +56,9 @@ class Vectoriser:
         for sums, usual in zip((block for counts in streams for block in counts.sums), self.usual, strict=True):
             frames = sums[:, :, :1]
             if usual.size:
-                blocks.append(((sums[:, :, 1:] - frames * usual) / (frames + _RELEVANCE)).reshape(len(sums), usual.size))
+                blocks.append(
+                    ((sums[:, :, 1:] - frames * usual) / (frames + _RELEVANCE)).reshape(len(sums), usual.size)
+                )
             else:
                 blocks.append(_flattened_shares(frames[:, :, 0]))
         return blocks

@@ -22,8 +22,10 @@ class VpfModels:
 
 
 class VpfScorer(GaussianSettings):
+    """The paper gives each language its own variances (`shared: false`). That needs messages of one length: in long
+    ones, frequencies lie so near every mean that the language with the smallest variances always wins."""
+
     kind: Literal["vpf"] = "vpf"
-    shared: bool = False
     order: ClassVar[int] = 1
 
     def fit(self, batches: Batches, classes: int) -> VpfModels:

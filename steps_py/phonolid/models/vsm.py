@@ -32,7 +32,10 @@ class SvmEnsembles:
     def score(self, streams: Sequence[Counts]) -> np.ndarray:
         """[rows, streams, pairs of classes]."""
         pairs = zip(streams, self.weights, strict=True)
-        return np.stack([(own.table() @ frequency_vectors(c, self.order).T).toarray().T for c, own in pairs], 1) + self.offsets
+        return (
+            np.stack([(own.table() @ frequency_vectors(c, self.order).T).toarray().T for c, own in pairs], 1)
+            + self.offsets
+        )
 
 
 class VsmScorer(Settings):
@@ -100,7 +103,9 @@ class GmmBackend(Settings):
         for vectors in inputs.swapaxes(0, 1).astype(np.float64):
             pooled = _fit_mixture(vectors, components)
             streams.append(
-                tuple((pooled.adapted(vectors[labels == c]), pooled.adapted(vectors[labels != c])) for c in range(classes))
+                tuple(
+                    (pooled.adapted(vectors[labels == c]), pooled.adapted(vectors[labels != c])) for c in range(classes)
+                )
             )
         return GmmPairs(tuple(streams))
 
@@ -113,5 +118,7 @@ def _fit_mixture(vectors: np.ndarray, components: int) -> Mixture:
     floor = vectors.var(axis=0).mean() * vectors.shape[1] / (vectors.shape[1] + len(vectors)) + 1e-9
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        fitted = GaussianMixture(components, covariance_type="tied", reg_covar=floor, max_iter=20, random_state=0).fit(vectors)
+        fitted = GaussianMixture(components, covariance_type="tied", reg_covar=floor, max_iter=20, random_state=0).fit(
+            vectors
+        )
     return Mixture(np.log(fitted.weights_), Gaussians(fitted.means_, fitted.precisions_cholesky_[None]))

@@ -44,7 +44,9 @@ def load_experiment(path: Path) -> Experiment:
         parent, parent_lines = _read(base_path)
         values, lines = _inherit(values, parent), parent_lines | lines
     systems = own.get("systems", values.get("systems"))
-    values.setdefault("evaluate", list(systems) if isinstance(systems, dict) and systems else ["reported under `systems`"])
+    values.setdefault(
+        "evaluate", list(systems) if isinstance(systems, dict) and systems else ["reported under `systems`"]
+    )
 
     def placed(location: Location, message: str) -> str:
         known = _within(values, location)
@@ -54,7 +56,9 @@ def load_experiment(path: Path) -> Experiment:
     try:
         config = Config.model_validate(values)
     except ValidationError as error:
-        raise ProblemsError([placed(details["loc"], _explain(details)) for details in _telling(error.errors())]) from None
+        raise ProblemsError(
+            [placed(details["loc"], _explain(details)) for details in _telling(error.errors())]
+        ) from None
     refuse([placed(*problem) for problem in broken_references(config)])
     refuse([placed(*problem) for problem in broken_rules(config)])
     return Experiment(path.stem, config, [base.stem for base in seen[1:]], list(own.get("recognisers", ())))
@@ -78,9 +82,10 @@ def _within(value: Any, location: Location) -> Location:
     """The parts of `location` that the file spells out. Validation adds the names of kinds and shorthands."""
     known = []
     for part in location:
-        if (isinstance(value, dict) and part in value) or (isinstance(value, list) and part in range(len(value))):
+        children = dict(enumerate(value)) if isinstance(value, list) else value
+        if isinstance(children, dict) and part in children:
             known.append(part)
-            value = value[part]
+            value = children[part]
     return tuple(known)
 
 
@@ -116,7 +121,9 @@ def _keys_at(annotation: Any, location: Location) -> Iterator[str]:
             yield from _keys_at(inner, rest)
     elif not location:
         yield from annotation.model_fields
-    elif "kind" in annotation.model_fields and location[0] in typing.get_args(annotation.model_fields["kind"].annotation):
+    elif "kind" in annotation.model_fields and location[0] in typing.get_args(
+        annotation.model_fields["kind"].annotation
+    ):
         yield from _keys_at(annotation, location[1:])
     elif location[0] in annotation.model_fields:
         yield from _keys_at(annotation.model_fields[str(location[0])].annotation, location[1:])

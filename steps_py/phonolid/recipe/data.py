@@ -34,7 +34,13 @@ class Selection(NamedTuple):
             return utterances
         folded = {label: fold_label(label, {}, self.languages) for label in {u.language or "" for u in utterances}}
         present = set(folded.values())
-        refuse([f"{self.folder} has no '{name}'. {suggest(name, present)}" for name in self.languages if name not in present])
+        refuse(
+            [
+                f"{self.folder} has no '{name}'. {suggest(name, present)}"
+                for name in self.languages
+                if name not in present
+            ]
+        )
         return [u for u in utterances if folded[u.language or ""] in self.languages]
 
 
@@ -90,7 +96,9 @@ class Segments(Step):
         used = {clip for cut in made for clip in cut.clips}
         write_tsv(self.folder / "unused.tsv", ["utterance"], ([u.id] for u in readable if u.id not in used))
         totals = {"utterances": len(made), "hours": sum(cut.seconds for cut in made) / 3600, "shards": len(shards)}
-        write_json(self.folder / "index.json", {**totals, "unused": len(readable) - len(used), "unreadable": unreadable})
+        write_json(
+            self.folder / "index.json", {**totals, "unused": len(readable) - len(used), "unreadable": unreadable}
+        )
 
     def index(self) -> dict:
         return read_json(self.folder / "index.json")
@@ -100,7 +108,9 @@ class Segments(Step):
         return {key: (seconds, clips, voices) for key, seconds, clips, voices in read_json(self.folder / "cuts.json")}
 
     def utterances(self, shard: int) -> list[Utterance]:
-        return [Utterance(key, Source(*source), *rest) for key, source, *rest in read_json(self.folder / f"{shard}.json")]
+        return [
+            Utterance(key, Source(*source), *rest) for key, source, *rest in read_json(self.folder / f"{shard}.json")
+        ]
 
     def summary(self) -> Iterator[str]:
         index = self.index()

@@ -2,9 +2,11 @@
 
 import itertools
 import urllib.parse
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -31,7 +33,9 @@ _LEAST_CHECKED, _CHECKED_FRAMES = 3, 400
 
 def file_name(label: str) -> str:
     """A language or tokenizer name as one safe path component."""
-    return urllib.parse.quote(label, safe="").replace(".", "%2E") if not label.replace("-", "_").isidentifier() else label
+    return (
+        urllib.parse.quote(label, safe="").replace(".", "%2E") if not label.replace("-", "_").isidentifier() else label
+    )
 
 
 @dataclass(frozen=True)
@@ -56,7 +60,7 @@ class Graphs(Step):
     def run(self, shard: int) -> None:
         recogniser = self.recogniser.load()
         counted = counted_phones(recogniser, self.ignore)
-        names, grammars = ("flat",), recogniser.flat_grammar()
+        names, grammars = tuple[str, ...](["flat"]), recogniser.flat_grammar()
         if self.weights and self.shape:
             names, weights = self.weights.read()
             grammars = self.shape.grammars(weights, counted)
@@ -76,30 +80,17 @@ class Graphs(Step):
 
 
 @dataclass(frozen=True)
-class Decode(Step):
-    """The counts of every piece. Kaldi also leaves its lattices, and its 1-best phones as CTM."""
+class Tokenize(Step):
+    """The counts of every piece of one data set."""
 
-    graphs: Graphs
     features: Features
-    counting: Counting
-    search: KaldiSearch | None
-    """None for the fused decoder."""
     kind = "decode"
 
     def shards(self) -> int:
         return self.features.shards()
 
-    def tokenizer(self) -> Tokenizer:
-        return self.graphs.tokenizer(self.counting)
-
-    def run(self, shard: int) -> None:
-        tokenizer, pieces = self.tokenizer(), list(self.features.read(shard))
-        if self.search:
-            streams = [self._with_kaldi(tokenizer, name, self.search, pieces, shard) for name in tokenizer.grammar_names]
-            tokens = Tokens(streams, np.array([speech.seconds for _, speech in pieces]))
-        else:
-            tokens = tokenizer.tokenize([speech for _, speech in pieces])
-        self.keep(shard, tokens)
+    @abstractmethod
+    def tokenizer(self) -> Any: ...
 
     def keep(self, shard: int, tokens: Tokens) -> None:
         save_tokens(self._counts_path(shard), tokens)
@@ -122,8 +113,37 @@ class Decode(Step):
     def _counts_path(self, shard: int) -> Path:
         return self.folder / f"counts.{shard}.zip"
 
+
+@dataclass(frozen=True)
+class Decode(Tokenize):
+    """Kaldi also leaves its lattices, and its 1-best phones as CTM."""
+
+    graphs: Graphs
+    counting: Counting
+    search: KaldiSearch | None
+    """None for the fused decoder."""
+
+    def tokenizer(self) -> Tokenizer:
+        return self.graphs.tokenizer(self.counting)
+
+    def run(self, shard: int) -> None:
+        tokenizer, pieces = self.tokenizer(), list(self.features.read(shard))
+        if self.search:
+            streams = [
+                self._with_kaldi(tokenizer, name, self.search, pieces, shard) for name in tokenizer.grammar_names
+            ]
+            tokens = Tokens(streams, np.array([speech.seconds for _, speech in pieces]))
+        else:
+            tokens = tokenizer.tokenize([speech for _, speech in pieces])
+        self.keep(shard, tokens)
+
     def _with_kaldi(
-        self, tokenizer: Tokenizer, grammar: str, search: KaldiSearch, pieces: list[tuple[PieceInfo, Speech]], shard: int
+        self,
+        tokenizer: Tokenizer,
+        grammar: str,
+        search: KaldiSearch,
+        pieces: list[tuple[PieceInfo, Speech]],
+        shard: int,
     ) -> Counts:
         recogniser, scale, order = tokenizer.recogniser, self.counting.scale, self.counting.order
         rows = np.flatnonzero([info.frames for info, _ in pieces])
@@ -141,7 +161,9 @@ class Decode(Step):
                 counts = tokenizer.count_paths(paths)
             else:
                 ids = np.array(recogniser.kaldi_ids)[tokenizer.counted]
-                expected = (lattice_counts(lattice, ids, order) for lattice in decoding.read_lattices(space, keys, scale))
+                expected = (
+                    lattice_counts(lattice, ids, order) for lattice in decoding.read_lattices(space, keys, scale)
+                )
                 counts = Counts.of_expectations(tokenizer.symbols, expected, order)
             folder = self.folder / file_name(grammar)
             write_lines(folder / f"phones.{shard}.ctm", _ctm(spoken, paths, recogniser.phones))
@@ -149,7 +171,9 @@ class Decode(Step):
         return counts.pooled(rows, len(pieces))
 
 
-def _ctm(pieces: Sequence[tuple[PieceInfo, Speech]], paths: Sequence[PhonePath], phones: Sequence[str]) -> Iterator[str]:
+def _ctm(
+    pieces: Sequence[tuple[PieceInfo, Speech]], paths: Sequence[PhonePath], phones: Sequence[str]
+) -> Iterator[str]:
     """Times count from the start of the utterance, with the frames that speech detection dropped put back."""
     for (info, speech), path in zip(pieces, paths, strict=True):
         frames, ends = info.source_frames(speech.kept), np.cumsum(path.frames)
@@ -194,4 +218,7 @@ class KaldiCheck(Step):
 
     def summary(self) -> Iterator[str]:
         check = read_json(self.folder / "check.json")
-        yield f"path costs agree with Kaldi's within {check['largest_difference']:.3f} on {check['utterances']} utterances"
+        yield (
+            f"path costs agree with Kaldi's within {check['largest_difference']:.3f} on "
+            f"{check['utterances']} utterances"
+        )

@@ -87,7 +87,9 @@ class _Progress(tqdm):
         self._on_terminal = sys.stderr.isatty()
         self._last_line = time.monotonic()
         shape = "  {desc} {n}/{total} " + ("|{bar:20}| " if self._on_terminal else "") + "{elapsed}{postfix}"
-        super().__init__(desc=array.kind, total=len(tasks), leave=False, bar_format=shape, delay=1 if self._on_terminal else math.inf)
+        super().__init__(
+            desc=array.kind, total=len(tasks), leave=False, bar_format=shape, delay=1 if self._on_terminal else math.inf
+        )
 
     def refresh_from_disk(self) -> None:
         claimed = {int(path.stem) for path in self._array.folder.glob("*.claim")}

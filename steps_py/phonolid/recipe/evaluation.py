@@ -33,7 +33,11 @@ class ScoreTest(Step):
 
     def run(self, shard: int) -> None:
         system, trials = self.system.system(), trial_list(self.data)
-        parts = [system.score([f"{n}/{u}" for u in names], evidence) for n, own in enumerate(self.data) for names, evidence in own.utterances()]
+        parts = [
+            system.score([f"{n}/{u}" for u in names], evidence)
+            for n, own in enumerate(self.data)
+            for names, evidence in own.utterances()
+        ]
         found = Scores.stack(system.languages, parts).rows([f"{n}/{utterance}" for n, utterance, _ in trials])
         uses = Counter(utterance for _, utterance, _ in trials)
         names = tuple(u if uses[u] == 1 else f"{self.data[n].name}/{u}" for n, u, _ in trials)
@@ -65,7 +69,13 @@ class ScoreTest(Step):
         """What a reader of this test's figures must know."""
         outcome = self.outcome()
         if outside := Counter(outcome[outcome.trials.truth == OUT_OF_SET].truth):
-            yield f"{self.name}: out of set, and in the open-set figure only: {', '.join(f'{k} ({n})' for k, n in sorted(outside.items()))}."
+            yield (
+                f"{self.name}: out of set, and in the open-set figure only: "
+                f"{', '.join(f'{k} ({n})' for k, n in sorted(outside.items()))}."
+            )
         cuts = [cut for own in self.data for cut in own.labels.segments.cuts().values()]
         if joined := sum(len(clips) > 1 for _, clips, _ in cuts):
-            yield f"{self.name}: {joined} of {len(cuts)} cuts join several clips, and {sum(v > 1 for _, _, v in cuts)} several speakers."
+            yield (
+                f"{self.name}: {joined} of {len(cuts)} cuts join several clips, and "
+                f"{sum(v > 1 for _, _, v in cuts)} several speakers."
+            )

@@ -43,7 +43,9 @@ class Comparison(Finding):
     """By test set, then by system."""
 
     def find(self) -> Section:
-        outcomes = {own[0].name: dict(zip(self.settings.systems, (t.outcome() for t in own), strict=True)) for own in self.tests}
+        outcomes = {
+            own[0].name: dict(zip(self.settings.systems, (t.outcome() for t in own), strict=True)) for own in self.tests
+        }
         return experiments.comparison(self.settings.title, outcomes, self.settings.metrics)
 
 
@@ -64,7 +66,9 @@ class PhoneSources(Finding):
 
     def find(self) -> Section:
         languages, weights = self.weights.read()
-        return experiments.phone_sources(self.settings.title, languages, self.weights.phones(), weights, self.settings.top)
+        return experiments.phone_sources(
+            self.settings.title, languages, self.weights.phones(), weights, self.settings.top
+        )
 
 
 @dataclass(frozen=True)
@@ -103,7 +107,15 @@ class Suites(Finding):
         used = labels >= 0
         train = _stacked([batch.streams for batch in count_store(self.folds.data, rows).batches(labels, used)()])
         test_labels = np.array([languages.index(name) if name in languages else -1 for name in truth])
-        verifier = Verifier(self.settings.scorer, train, labels[used], rows.seconds[used], rows.folds[used], _trial_counts(self.test), test_labels)
+        verifier = Verifier(
+            self.settings.scorer,
+            train,
+            labels[used],
+            rows.seconds[used],
+            rows.folds[used],
+            _trial_counts(self.test),
+            test_labels,
+        )
         return run_suites(self.settings, verifier, languages, [label.voice for _, _, label in trials])
 
 
@@ -119,15 +131,19 @@ class Mismatch(Finding):
         reference, training = self.reference.read(), self.reference.folds.data
         totals = {TRAINING: reference.phone_totals}
         for own in training if len(training) > 1 else ():
-            totals[own.name] = np.sum([phone_totals(own.streams(shard)) for shard in range(own.features.shards())], axis=0)
+            totals[own.name] = np.sum(
+                [phone_totals(own.streams(shard)) for shard in range(own.features.shards())], axis=0
+            )
         tests = {}
         for test, data in zip(self.tests, self.data, strict=True):
-            totals[test.name], confidence = np.zeros_like(reference.phone_totals), {}
+            totals[test.name], confidence = np.zeros_like(reference.phone_totals), dict[tuple[int, str], float]()
             for n, own in enumerate(data):
                 for names, evidence in own.utterances():
                     streams = streams_of(evidence, reference.tokenizers)
                     totals[test.name] += phone_totals(streams)
-                    confidence |= {(n, name): value for name, value in zip(names, reference.confidence(streams), strict=True)}
+                    confidence |= {
+                        (n, name): value for name, value in zip(names, reference.confidence(streams), strict=True)
+                    }
             ordered = np.array([confidence.get((n, utterance), -np.inf) for n, utterance, _ in trial_list(data)])
             tests[test.name] = test.outcome(), reference.percentile(ordered)
         return overview.mismatch(list(totals), correlations(list(totals.values())), self.headline, tests)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from phonolid.recipe.encoding import Encode
 from phonolid.recipe.step import Step
 from phonolid.recipe.systems import FitReference, FitSystem
 from phonolid.system.bundle import Model, save_bundle
@@ -19,7 +20,11 @@ class Export(Step):
     def run(self, shard: int) -> None:
         decodes = dict(self.system.folds.data[0].decodes)
         reference = self.reference.read() if self.reference else None
-        model = Model({name: own.tokenizer() for name, own in decodes.items()}, self.system.system(), reference, self.unknown_prior)
+        tokenizers = {
+            name: own.tokenizer().relocatable() if isinstance(own, Encode) else own.tokenizer()
+            for name, own in decodes.items()
+        }
+        model = Model(tokenizers, self.system.system(), reference, self.unknown_prior)
         save_bundle(self.folder / "model.zip", model)
 
     def summary(self) -> Iterator[str]:

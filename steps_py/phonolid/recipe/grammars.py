@@ -24,7 +24,11 @@ class PhoneWeights(PhoneWeightsStep):
             raise PhonolidError("A target-aware grammar needs speech in two or more languages. Add some to its `data`.")
         weights = phone_weights(count_store(self.data, rows).batches(labels, labels >= 0), len(languages))
         storage.save(self.folder / "weights.zip", (languages, weights))
-        write_tsv(self.folder / "weights.tsv", ["phone", *languages], ([s, *w] for s, w in zip(self.phones(), weights.T.tolist(), strict=True)))
+        write_tsv(
+            self.folder / "weights.tsv",
+            ["phone", *languages],
+            ([s, *w] for s, w in zip(self.phones(), weights.T.tolist(), strict=True)),
+        )
 
     def phones(self) -> tuple[str, ...]:
         return self.data[0].decodes[0][1].tokenizer().symbols

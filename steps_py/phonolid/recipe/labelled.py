@@ -9,7 +9,7 @@ import numpy as np
 from phonolid.base.errors import PhonolidError
 from phonolid.models.counts import Counts
 from phonolid.recipe.data import Labels
-from phonolid.recipe.decoding import Decode
+from phonolid.recipe.decoding import Tokenize
 from phonolid.recipe.features import Features
 from phonolid.system.fitting import CountStore
 from phonolid.system.rows import Row, Rows, Uses
@@ -19,7 +19,7 @@ from phonolid.system.system import Evidence, streams_of
 class Labelled(NamedTuple):
     name: str
     labels: Labels
-    decodes: tuple[tuple[str, Decode], ...]
+    decodes: tuple[tuple[str, Tokenize], ...]
     """By tokenizer."""
 
     @property

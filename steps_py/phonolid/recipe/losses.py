@@ -5,7 +5,7 @@ from pathlib import Path
 
 from phonolid.base.tables import write_tsv
 from phonolid.recipe.data import Segments
-from phonolid.recipe.decoding import Decode
+from phonolid.recipe.decoding import Tokenize
 from phonolid.recipe.features import Features
 from phonolid.recipe.step import Step
 
@@ -23,7 +23,7 @@ def report_losses(steps: Sequence[Step], path: Path, say: Callable[[str], None])
             causes, keys = step.lost()
             unreadable |= {(step.segments.folder.parent.name, key): cause for key, cause in causes.items()}
             silent |= {(step.folder.name, key): "no speech" for key in keys}
-        elif isinstance(step, Decode):
+        elif isinstance(step, Tokenize):
             silent |= {(step.folder.name, key): "no speech" for key in step.without_speech()}
     rows = sorted((*where, cause) for where, cause in (silent | unreadable).items())
     if not rows:
@@ -32,5 +32,8 @@ def report_losses(steps: Sequence[Step], path: Path, say: Callable[[str], None])
     write_tsv(path, ["data", "utterance", "cause"], rows)
     for (_, key), cause in list(unreadable.items())[:_MOST_SHOWN]:
         say(f"Cannot read {key}: {cause}")
-    say(f"Utterances that cannot be read: {len(unreadable)}; without speech: {len(silent)}. In test sets they count as errors. See {path}")
+    say(
+        f"Utterances that cannot be read: {len(unreadable)}; without speech: {len(silent)}. In "
+        f"test sets they count as errors. See {path}"
+    )
     return not unreadable

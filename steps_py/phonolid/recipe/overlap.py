@@ -29,6 +29,12 @@ def overlaps(training: Sequence[Heard], tests: Mapping[str, Sequence[Heard]]) ->
     for name, sets in tests.items():
         marks = [own.marks() for own in sets]
         if shared := sorted(known_speakers & set().union(*(speakers for speakers, _ in marks))):
-            yield f"{name}: {len(shared)} of its speakers are also in training (such as {shared[0]}), so its figures flatter."
+            yield (
+                f"{name}: {len(shared)} of its speakers are also in training (such as "
+                f"{shared[0]}), so its figures flatter."
+            )
         if repeated := [utterance for _, audio in marks for utterance, own in audio.items() if own & known_audio]:
-            yield f"{name}: the audio of {len(repeated)} of its utterances is also in training (such as {repeated[0]}), so its figures flatter."
+            yield (
+                f"{name}: the audio of {len(repeated)} of its utterances is also in training (such as "
+                f"{repeated[0]}), so its figures flatter."
+            )

@@ -35,7 +35,9 @@ class PhoneError(Step):
         errors, lengths = phone_errors(recogniser, data, self._decode(recogniser, data)).T
         ((low, high),) = bootstrap(lambda rows: [errors[rows].sum() / lengths[rows].sum()], list(data.transcripts))
         result = {"rate": errors.sum() / lengths.sum(), "low": low, "high": high, "utterances": len(errors)}
-        write_json(self.folder / "phone_error.json", {**result, "left_out": [(*at, why) for at, why in left_out.items()]})
+        write_json(
+            self.folder / "phone_error.json", {**result, "left_out": [(*at, why) for at, why in left_out.items()]}
+        )
 
     def _decode(self, recogniser: Recogniser, data: TrainingSet) -> list[PhonePath]:
         if recogniser.acoustics:
@@ -52,7 +54,10 @@ class PhoneError(Step):
 
     def summary(self) -> Iterator[str]:
         own = self.figures()
-        yield f"phone error rate {own['rate']:.1%} ({own['low']:.1%} to {own['high']:.1%}) on {own['utterances']} held-out utterances"
+        yield (
+            f"phone error rate {own['rate']:.1%} ({own['low']:.1%} to {own['high']:.1%}) on "
+            f"{own['utterances']} held-out utterances"
+        )
 
 
 def best_flat_paths(recogniser: Recogniser, data: TrainingSet) -> list[PhonePath]:

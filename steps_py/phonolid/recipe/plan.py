@@ -27,12 +27,16 @@ class Plan(FrontPlan):
             self.recogniser(name)
         for name in config.evaluate:
             self.system(name)
-        absent = [name for name in config.test if (own := config.data[name]).optional and own.dir and sources.lacks(own.dir)]
+        absent = [
+            name for name in config.test if (own := config.data[name]).optional and own.dir and sources.lacks(own.dir)
+        ]
         self.tests = [name for name in config.test if name not in absent]
         self.report = self._report(absent) if self.tests else None
         if export := config.exported:
             self._check_one_front_end(export.system)
-            self.add(Export, "export", 9, self.system(export.system), self._reference(export.system), export.unknown_prior)
+            self.add(
+                Export, "export", 9, self.system(export.system), self._reference(export.system), export.unknown_prior
+            )
         sources.check()
 
     def system(self, name: str) -> FitSystem:
@@ -53,7 +57,9 @@ class Plan(FrontPlan):
 
     def _check_one_front_end(self, system: str) -> None:
         if len({decode.features.settings for _, decode in self.system(system).folds.data[0].decodes}) > 1:
-            self.sources.note(PhonolidError(f"'{system}' mixes feature settings, and a bundle has one. Export another system."))
+            self.sources.note(
+                PhonolidError(f"'{system}' mixes feature settings, and a bundle has one. Export another system.")
+            )
 
     def _test_data(self, test: str, tokenizers: Sequence[str]) -> tuple[Labelled, ...]:
         return self.labelled(expand(self.config, [test]), tokenizers, "utt2lang")
@@ -90,35 +96,72 @@ class Plan(FrontPlan):
     def _reference(self, system: str) -> FitReference | None:
         if not (tokenizers := self._phone_tokenizers(system)):
             return None
-        return self.add(FitReference, f"training/{digest(tokenizers)[:6]}/reference", 7, self._training_folds(tokenizers))
+        return self.add(
+            FitReference, f"training/{digest(tokenizers)[:6]}/reference", 7, self._training_folds(tokenizers)
+        )
 
     def _report(self, absent: Sequence[str]) -> Report:
         config, headline = self.config, self.config.headline
         tests = tuple((system, self.test(system, test)) for test in self.tests for system in config.evaluate)
-        findings = [self._experiment(f"experiments/{own.kind}-{digest(own.model_dump(mode='json'))[:6]}", own) for own in config.experiments]
+        findings = [
+            self._experiment(f"experiments/{own.kind}-{digest(own.model_dump(mode='json'))[:6]}", own)
+            for own in config.experiments
+        ]
         if reference := self._reference(headline):
             tokenizers = self._phone_tokenizers(headline)
             tested = tuple(self.test(headline, test) for test in self.tests)
             data = tuple(self._test_data(test, tokenizers) for test in self.tests)
             first = self.tokenizers[tokenizers[0]]
-            findings.append(self.add(experiments.Mismatch, "experiments/mismatch", 8, headline, reference, tested, data))
-            findings.append(self.add(experiments.DiscriminativePhones, "experiments/phones", 8, first.recogniser, self.phone_weights(first)))
+            findings.append(
+                self.add(experiments.Mismatch, "experiments/mismatch", 8, headline, reference, tested, data)
+            )
+            findings.append(
+                self.add(
+                    experiments.DiscriminativePhones,
+                    "experiments/phones",
+                    8,
+                    first.recogniser,
+                    self.phone_weights(first),
+                )
+            )
         notes = (config.note, *(f"{name} was not tested: {config.data[name].dir} does not exist." for name in absent))
-        fields = self.experiment.name, notes, headline, tests, tuple(findings), self.phone_errors, tuple(self.training.values())
+        fields = (
+            self.experiment.name,
+            notes,
+            headline,
+            tests,
+            tuple(findings),
+            self.phone_errors,
+            tuple(self.training.values()),
+        )
         return self.add(Report, "report", 8, *fields)
 
     def _experiment(self, folder: str, own: schema.ExperimentSettings) -> experiments.Finding:
         match own:
             case schema.Comparison():
-                tests = tuple(tuple(self.test(system, test) for system in own.systems) for test in own.test or self.tests)
+                tests = tuple(
+                    tuple(self.test(system, test) for system in own.systems) for test in own.test or self.tests
+                )
                 return self.add(experiments.Comparison, folder, 8, own, tests)
             case schema.Sweep():
-                swept = {system: tuple(self.test(self._with_top(system, k), own.test) for k in own.top) for system in own.systems}
+                swept = {
+                    system: tuple(self.test(self._with_top(system, k), own.test) for k in own.top)
+                    for system in own.systems
+                }
                 return self.add(experiments.Sweep, folder, 8, own, swept)
             case schema.PhoneSources():
-                return self.add(experiments.PhoneSources, folder, 8, own, self.phone_weights(self.tokenizers[own.tokenizer]))
+                return self.add(
+                    experiments.PhoneSources, folder, 8, own, self.phone_weights(self.tokenizers[own.tokenizer])
+                )
             case schema.Suites():
-                return self.add(experiments.Suites, folder, 8, own, self._training_folds(own.tokenizers), self._test_data(own.test, own.tokenizers))
+                return self.add(
+                    experiments.Suites,
+                    folder,
+                    8,
+                    own,
+                    self._training_folds(own.tokenizers),
+                    self._test_data(own.test, own.tokenizers),
+                )
             case schema.Standardization():
                 return self.add(experiments.Standardization, folder, 8, self.test(own.system, own.test))
 
@@ -129,7 +172,9 @@ class Plan(FrontPlan):
             own = self.tokenizers[tokenizer]
             assert own.grammar
             tokenizers.append(tokenizer if own.grammar.top == top else f"{tokenizer}+top{top}")
-            self.tokenizers[tokenizers[-1]] = own.model_copy(update={"grammar": own.grammar.model_copy(update={"top": top})})
+            self.tokenizers[tokenizers[-1]] = own.model_copy(
+                update={"grammar": own.grammar.model_copy(update={"top": top})}
+            )
         variant = name if tuple(tokenizers) == system.tokenizers else f"{name}+top{top}"
         self.systems[variant] = system.model_copy(update={"tokenizers": tuple(tokenizers)})
         return variant

@@ -14,7 +14,8 @@ from phonolid.recipe import schema
 from phonolid.recipe.config import Experiment
 from phonolid.recipe.data import Labels, Segments, Selection
 from phonolid.recipe.data_sets import Leaf, expand
-from phonolid.recipe.decoding import Decode, Graphs, KaldiCheck
+from phonolid.recipe.decoding import Decode, Graphs, KaldiCheck, Tokenize
+from phonolid.recipe.encoding import Encode
 from phonolid.recipe.features import Features
 from phonolid.recipe.grammars import PhoneWeights
 from phonolid.recipe.labelled import Labelled
@@ -22,7 +23,16 @@ from phonolid.recipe.network import TrainNetwork
 from phonolid.recipe.overlap import Heard
 from phonolid.recipe.phone_error import PhoneError
 from phonolid.recipe.pronounce import METHODS, Pronounce
-from phonolid.recipe.recognisers import Bundled, Imported, Merged, Monophones, RecogniserStep, Transcribed, Triphones, bundled_recogniser
+from phonolid.recipe.recognisers import (
+    Bundled,
+    Imported,
+    Merged,
+    Monophones,
+    RecogniserStep,
+    Transcribed,
+    Triphones,
+    bundled_recogniser,
+)
 from phonolid.recipe.sources import Sources
 from phonolid.recipe.step import Step, digest
 from phonolid.system.bundle import find_bundle
@@ -45,18 +55,32 @@ class FrontPlan:
         """The step of that name. If a base experiment has finished the same work, its folder is used."""
         if name not in self.steps:
             own = kind(self.experiment.folder / name, stage, *fields)
-            finished = (step for base in self.experiment.bases if not (step := replace(own, folder=Path("exp", base, name))).why_stale())
+            finished = (
+                step
+                for base in self.experiment.bases
+                if not (step := replace(own, folder=Path("exp", base, name))).why_stale()
+            )
             self.steps[name] = own if own.published else next(finished, own)
         return self.steps[name]
 
     def segments(self, leaf: Leaf) -> Segments:
         digests = self.sources.digests(selection := Selection(leaf.folder, leaf.languages))
-        return self.add(Segments, f"data/{leaf.name}/audio", 0, selection, digests.audio, leaf.cut, digests.labels if leaf.join else None)
+        return self.add(
+            Segments,
+            f"data/{leaf.name}/audio",
+            0,
+            selection,
+            digests.audio,
+            leaf.cut,
+            digests.labels if leaf.join else None,
+        )
 
     def labels(self, leaf: Leaf, *needs: str) -> Labels:
         segments = self.segments(leaf)
         digests = self.sources.digests(segments.selection, *needs)
-        return self.add(Labels, f"data/{leaf.name}/labels", 0, segments.selection, segments, digests.labels, self.config.labels)
+        return self.add(
+            Labels, f"data/{leaf.name}/labels", 0, segments.selection, segments, digests.labels, self.config.labels
+        )
 
     def features(self, leaf: Leaf, recogniser: str | None = None) -> Features:
         settings = self._feature_settings(recogniser) if recogniser else self.config.features
@@ -74,7 +98,15 @@ class FrontPlan:
         match own:
             case schema.MonophoneSettings():
                 self.learn_from(expand(self.config, own.train))
-                step = self.add(Monophones, folder, 2, self._transcribed(own.train, own), own.cepstra, own.gaussians, own.most_phones)
+                step = self.add(
+                    Monophones,
+                    folder,
+                    2,
+                    self._transcribed(own.train, own),
+                    own.cepstra,
+                    own.gaussians,
+                    own.most_phones,
+                )
             case schema.TriphoneSettings():
                 start = self.recogniser(own.start)
                 assert isinstance(start, Monophones)
@@ -84,18 +116,24 @@ class FrontPlan:
                 return self.add(Merged, folder, 2, tuple((part, self.recogniser(part)) for part in own.parts))
             case schema.ImportedSettings():
                 phones = own.phones or own.dir / "phones.txt"
-                files = self.sources.file_digest((own.dir / "final.mdl", own.dir / "tree", phones), [own.dir / f for f in imported.OPTION_FILES])
+                files = self.sources.file_digest(
+                    (own.dir / "final.mdl", own.dir / "tree", phones), [own.dir / f for f in imported.OPTION_FILES]
+                )
                 return self.add(Imported, folder, 2, own.dir, phones, files, self._feature_settings(name), own.silences)
             case schema.BundledSettings():
                 bundle = find_bundle(own.model)
                 return self.add(Bundled, folder, 2, bundle, self.sources.file_digest((bundle,)), own.name)
             case schema.NetworkSettings():
                 leaves = expand(self.config, [data for teacher in own.teachers for data in self._origin(teacher).train])
-                perturbed = {leaf.name: self.features(leaf._replace(augment=own.augment)) for leaf in leaves if own.augment}
+                perturbed = {
+                    leaf.name: self.features(leaf._replace(augment=own.augment)) for leaf in leaves if own.augment
+                }
                 shape = NetworkShape(**own.model_dump(include=set(NetworkShape.model_fields)))
                 step = self.add(TrainNetwork, folder, 2, tuple(map(self.recogniser, own.teachers)), perturbed, shape)
         if (origin := self._origin(name)).held_out:
-            self.phone_errors[name] = self.add(PhoneError, f"recognisers/{name}/held_out", 2, step, self._transcribed(origin.held_out, origin))
+            self.phone_errors[name] = self.add(
+                PhoneError, f"recognisers/{name}/held_out", 2, step, self._transcribed(origin.held_out, origin)
+            )
         return step
 
     def phone_weights(self, tokenizer: schema.TokenizerSettings) -> PhoneWeights:
@@ -108,21 +146,38 @@ class FrontPlan:
         self.learn_from(leaves := expand(self.config, data), plain.recogniser)
         return self.add(PhoneWeights, f"grammars/{name}/{'+'.join(data)}", 4, self.labelled(leaves, [name], "utt2lang"))
 
-    def decode(self, name: str, leaf: Leaf) -> Decode:
+    def decode(self, name: str, leaf: Leaf) -> Tokenize:
         own = self.tokenizers[name]
         recogniser, features = self.recogniser(own.recogniser), self.features(leaf, own.recogniser)
+        if own.encoder:
+            checksum = self.sources.encoder_checksum(own.encoder)
+            return self.add(
+                Encode, f"tokenizers/{name}/decode/{leaf.full_name}", 3, features, recogniser, own.encoder, checksum
+            )
         weights = self.phone_weights(own) if own.grammar else None
         shape = GrammarShape(kind=own.grammar.kind, top=own.grammar.top) if own.grammar else None
         folder, stage = f"tokenizers/{name}", 5 if own.grammar else 3
-        graphs = self.add(Graphs, f"{folder}/graphs", 4 if own.grammar else 3, recogniser, own.scale, own.ignore, weights, shape)
+        graphs = self.add(
+            Graphs, f"{folder}/graphs", 4 if own.grammar else 3, recogniser, own.scale, own.ignore, weights, shape
+        )
         if own.decoder == "fused":
             self.add(KaldiCheck, f"{folder}/check", stage, graphs, features)
         counting = Counting(**own.model_dump(include=set(Counting.model_fields)))
-        return self.add(Decode, f"{folder}/decode/{leaf.full_name}", stage, graphs, features, counting, own.search if own.decoder == "kaldi" else None)
+        return self.add(
+            Decode,
+            f"{folder}/decode/{leaf.full_name}",
+            stage,
+            features,
+            graphs,
+            counting,
+            own.search if own.decoder == "kaldi" else None,
+        )
 
     def labelled(self, leaves: Iterable[Leaf], tokenizers: Sequence[str], *needs: str) -> tuple[Labelled, ...]:
         return tuple(
-            Labelled(leaf.full_name, self.labels(leaf, *needs), tuple((name, self.decode(name, leaf)) for name in tokenizers))
+            Labelled(
+                leaf.full_name, self.labels(leaf, *needs), tuple((name, self.decode(name, leaf)) for name in tokenizers)
+            )
             for leaf in leaves
         )
 
@@ -143,7 +198,12 @@ class FrontPlan:
         made = []
         for leaf in expand(self.config, names):
             segments = self.segments(leaf)
-            fields = self.sources.digests(segments.selection, *needs).text, method, self.sources.pronunciation_version(method), voice
+            fields = (
+                self.sources.digests(segments.selection, *needs).text,
+                method,
+                self.sources.pronunciation_version(method),
+                voice,
+            )
             pronounce = self.add(Pronounce, f"pronunciations/{leaf.name}/{label}", 2, segments.selection, *fields)
             made.append(Transcribed(leaf.name, self.features(leaf), pronounce))
         return tuple(made)

@@ -48,7 +48,9 @@ class Preparer:
             write_json(self._marker, {"corpus": inputs["corpus"]})
             options = [f"--option={name}={value}" for name, value in self.settings.options.items()]
             corpus = [f"--corpus={self._corpus}"] if self._corpus else []
-            if subprocess.run([sys.executable, "-P", self.settings.script.absolute(), f"--output={output}", *corpus, *options]).returncode:
+            if subprocess.run(
+                [sys.executable, "-P", self.settings.script.absolute(), f"--output={output}", *corpus, *options]
+            ).returncode:
                 raise PhonolidError(f"The preparer {self.settings.script} failed, as it says above.")
             write_json(self._marker, {**inputs, "files": _contents(output)})
         except BaseException:
@@ -65,7 +67,8 @@ class Preparer:
         listing = [
             (path, file_state(path))
             for folder, _, names in (sorted(os.walk(self._corpus)) if self._corpus else ())
-            if not Path(folder).resolve().is_relative_to(output) and not Path(folder).resolve().is_relative_to(Path("exp").resolve())
+            if not Path(folder).resolve().is_relative_to(output)
+            and not Path(folder).resolve().is_relative_to(Path("exp").resolve())
             for name in sorted(names)
             if os.path.exists(path := os.path.join(folder, name))
         ]
@@ -90,5 +93,9 @@ class Preparer:
 
 
 def _contents(folder: Path) -> dict[str, str]:
-    files = (path for path in sorted(folder.rglob("*")) if path.is_file() and not path.name.startswith((_MARKER, f".{_MARKER}")))
+    files = (
+        path
+        for path in sorted(folder.rglob("*"))
+        if path.is_file() and not path.name.startswith((_MARKER, f".{_MARKER}"))
+    )
     return {str(path.relative_to(folder)): hashlib.sha256(path.read_bytes()).hexdigest()[:16] for path in files}

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from phonolid.base.tables import write_tsv
 from phonolid.corpus.pronunciation import RARE, Word, limit_inventory
 from phonolid.decoder.features import FeatureSettings
 from phonolid.decoder.recogniser import SILENCE, FeatureTransform, Recogniser
+from phonolid.jobs.array import StepKind
 from phonolid.kaldi import imported
 from phonolid.kaldi.archives import read_integer_vectors
 from phonolid.kaldi.model import describe, keep_recogniser, read_model, write_merged, write_phone_loop
@@ -69,7 +70,7 @@ def gather(data: Sequence[Transcribed]) -> tuple[TrainingSet, dict[tuple[str, st
 
 @dataclass(frozen=True)
 class RecogniserStep(Step):
-    kind = "recogniser"
+    kind: ClassVar[StepKind] = "recogniser"
     uses_kaldi = True
 
     def load(self) -> Recogniser:
@@ -109,13 +110,17 @@ class Monophones(RecogniserStep):
             self.train(space, trainer)
             aligned, model = trainer.aligned(), read_model(space)
             silences = [phone for phone in data.phone_ids() if phone in (SILENCE, RARE)]
-            self.keep(space, describe(model, data.phone_ids(), silences, self.data[0].features.settings, trainer.transform))
+            self.keep(
+                space, describe(model, data.phone_ids(), silences, self.data[0].features.settings, trainer.transform)
+            )
             space.keep(self.folder, "ali.ark")
         left_out |= {self._located(key): "it does not fit its text" for key in data.transcripts.keys() - aligned}
         rows = sorted((*where, cause) for where, cause in left_out.items())
         write_tsv(self.folder / "left_out.tsv", ["data", "utterance", "cause"], rows)
         hours = sum(data.frames[key] for key in aligned) / 360_000
-        write_json(self.folder / "summary.json", {"phones": len(data.phone_ids()), "hours": hours, "left_out": len(rows)})
+        write_json(
+            self.folder / "summary.json", {"phones": len(data.phone_ids()), "hours": hours, "left_out": len(rows)}
+        )
 
     def alignments(self) -> tuple[dict[tuple[str, str], np.ndarray], int]:
         """Each frame's pdf, by data set and utterance; and the number of pdfs."""
@@ -123,7 +128,9 @@ class Monophones(RecogniserStep):
             self.link_into(space)
             model = read_model(space)
         pdfs = model.states[model.transition_states(), 2].astype(np.int16)
-        return {self._located(key): pdfs[ids] for key, ids in read_integer_vectors(self.folder / "ali.ark")}, len(model.gmms)
+        return {self._located(key): pdfs[ids] for key, ids in read_integer_vectors(self.folder / "ali.ark")}, len(
+            model.gmms
+        )
 
     def _located(self, key: str) -> tuple[str, str]:
         position, _, utterance = key.partition("-")

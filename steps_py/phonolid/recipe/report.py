@@ -33,7 +33,9 @@ class Report(Step):
     def run(self, shard: int) -> None:
         results = {(system, test.name): test.figures() for system, test in self.tests}
         columns = list(dict.fromkeys([*_FIRST_COLUMNS, *next(iter(results.values()))]))
-        rows = ([*key, *(None if math.isnan(row[name]) else row[name] for name in columns)] for key, row in results.items())
+        rows = (
+            [*key, *(None if math.isnan(row[name]) else row[name] for name in columns)] for key, row in results.items()
+        )
         write_tsv(self.folder / "results.tsv", ["system", "test_set", *columns], rows)
         table, notes = results_table(results), self._notes()
         write_lines(self.folder / "results.txt", [as_text(table), "", table.caption, *notes])
@@ -47,18 +49,29 @@ class Report(Step):
 
     def _notes(self) -> list[str]:
         tested = {test.name: [Heard(own.labels, own.features) for own in test.data] for _, test in self.tests}
-        notes = [*self.notes, *overlaps(self.training, tested), *(note for _, test in self.tests for note in test.caveats())]
+        notes = [
+            *self.notes,
+            *overlaps(self.training, tested),
+            *(note for _, test in self.tests for note in test.caveats()),
+        ]
         return [note for note in dict.fromkeys(notes) if note]
 
     def _close_looks(self) -> list[Section]:
-        sections = []
+        sections, seen = [], set()
         for name in dict.fromkeys(test.name for _, test in self.tests):
             own = [(system, test) for system, test in self.tests if test.name == name]
             shown = sorted(own, key=lambda item: (item[0] != self.headline, item[1].figures()["error"]))[:_MOST_CURVES]
-            sections.append(close_look(name, {system: test.outcome() for system, test in shown}, self.headline))
+            outcomes = {system: test.outcome() for system, test in shown}
+            # A set that only adds out-of-set trials to another would repeat its charts.
+            if (scores := outcomes[shown[0][0]].closed_set().scores.values.tobytes()) not in seen:
+                seen.add(scores)
+                sections.append(close_look(name, outcomes, shown[0][0]))
         return sections
 
     def _phone_error_table(self) -> Table:
         figures = {name: step.figures() for name, step in self.phone_errors.items()}
-        rows = [[name, str(own["utterances"]), percent(own["rate"], (own["low"], own["high"]))] for name, own in figures.items()]
+        rows = [
+            [name, str(own["utterances"]), percent(own["rate"], (own["low"], own["high"]))]
+            for name, own in figures.items()
+        ]
         return Table("A free phone loop on held-out speech", ["Recogniser", "Utterances", "Phone error %"], rows)

@@ -48,16 +48,20 @@ def _references(value: Any, location: Location) -> Iterator[tuple[Location, str,
     if isinstance(value, str):
         key = location[-2] if isinstance(location[-1], int) else location[-1]
         is_free_text = location[0] == "labels" or "options" in location
-        yield from ((location, section, value) for section, keys in _REFERENCES.items() if key in keys and not is_free_text)
+        yield from (
+            (location, section, value) for section, keys in _REFERENCES.items() if key in keys and not is_free_text
+        )
     elif isinstance(value, Settings | Mapping | tuple):
         for key, item in enumerate(value) if isinstance(value, tuple) else dict(value).items():
             yield from _references(item, (*location, key))
 
 
 def broken_rules(config: Config) -> Problems:
-    sections = {"data": _data, "recognisers": _recogniser, "tokenizers": _tokenizer, "systems": _system}
+    sections: dict[str, Any] = {"data": _data, "recognisers": _recogniser, "tokenizers": _tokenizer, "systems": _system}
     for section, check in sections.items():
-        problems = [((section, name), text) for name, own in getattr(config, section).items() for text in check(config, own)]
+        problems = [
+            ((section, name), text) for name, own in getattr(config, section).items() for text in check(config, own)
+        ]
         yield from problems
         if problems and section == "data":
             return
@@ -114,7 +118,11 @@ def _system(config: Config, own: schema.SystemSettings) -> Iterator[str]:
     if bool(own.fuse) == bool(own.tokenizers):
         yield "give either `tokenizers`, or `fuse` with other systems."
         return
-    front = "fuse" if own.fuse else own.scorer.kind + " with background" * (own.scorer.kind == "lda" and bool(own.background))
+    front = (
+        "fuse"
+        if own.fuse
+        else own.scorer.kind + " with background" * (own.scorer.kind == "lda" and bool(own.background))
+    )
     if own.chosen_backend.kind not in _BACKENDS[front]:
         yield f"{front} combines with the back ends {' and '.join(_BACKENDS[front])}, not {own.chosen_backend.kind}."
     if own.fuse and (extra := own.model_fields_set & {"scorer", "train", "backend_data", "languages"}):
@@ -122,7 +130,9 @@ def _system(config: Config, own: schema.SystemSettings) -> Iterator[str]:
     if any(not set(own.background) <= set(config.systems[member].background) for member in own.fuse):
         yield "a fusion's `background` must also be that of each member."
     for name in own.tokenizers:
-        if config.tokenizers[name].order < own.scorer.order:
+        if config.tokenizers[name].encoder and own.scorer.kind != "lda":
+            yield f"the encoder '{name}' gives no n-grams, so it needs `scorer: lda`."
+        elif config.tokenizers[name].order < own.scorer.order:
             yield f"its scorer has order {own.scorer.order}. Raise the `order` of the tokenizer '{name}' to that."
     learns_from = (own.train or config.train) + own.backend_data + own.background + config.development
     if any(leaf.join for leaf in expand(config, learns_from)):
@@ -140,5 +150,7 @@ def _experiment(config: Config, own: schema.ExperimentSettings) -> Iterator[str]
             tokenizer = config.tokenizers[own.tokenizer]
             if not tokenizer.grammar or config.recognisers[tokenizer.recogniser].kind != "merged":
                 yield f"'{own.tokenizer}' needs a merged recogniser and a grammar."
+        case schema.Suites() if any(config.tokenizers[name].encoder for name in own.tokenizers):
+            yield "the suites model n-grams, which an encoder does not give."
         case schema.Suites() if any(config.tokenizers[name].order < own.scorer.order for name in own.tokenizers):
             yield f"its scorer has order {own.scorer.order}. Raise its tokenizers' `order` to that."

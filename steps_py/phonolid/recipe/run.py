@@ -46,7 +46,9 @@ def run_recipe(options: Options, say: Say = print) -> bool:
     experiment = load_experiment(options.config)
     launcher = choose_launcher(options.cmd, experiment.config.jobs, experiment.folder)
     if options.corpus and not experiment.config.prepare:
-        raise PhonolidError(f"--corpus is for a preparer, and {options.config} has no `prepare`. Leave it out, or add one.")
+        raise PhonolidError(
+            f"--corpus is for a preparer, and {options.config} has no `prepare`. Leave it out, or add one."
+        )
     if options.dry_run:
         _describe(experiment, options, say)
         return True
@@ -74,7 +76,9 @@ def _lock(path: Path, guarded: Path) -> Iterator[None]:
 
 def _stale_steps(plan: Plan, options: Options) -> list[tuple[Step, str]]:
     """What to build and why. Earlier stages than the first one asked for must be up to date."""
-    steps = sorted((step for step in plan.steps.values() if step.stage <= options.stop_stage), key=lambda step: step.stage)
+    steps = sorted(
+        (step for step in plan.steps.values() if step.stage <= options.stop_stage), key=lambda step: step.stage
+    )
     stale = [(step, why) for step in steps if (why := step.why_stale())]
     if stale and stale[0][0].stage < options.stage:
         raise _earlier_stage_error(stale[0][0].stage, stale[0][0].folder, stale[0][1])
@@ -82,7 +86,9 @@ def _stale_steps(plan: Plan, options: Options) -> list[tuple[Step, str]]:
 
 
 def _earlier_stage_error(stage: int, folder: Path, why: str) -> PhonolidError:
-    return PhonolidError(f"Stage {stage} ({STAGES[stage]}) is missing or out of date: {folder}: {why}. Run with --stage {stage}.")
+    return PhonolidError(
+        f"Stage {stage} ({STAGES[stage]}) is missing or out of date: {folder}: {why}. Run with --stage {stage}."
+    )
 
 
 def _stale_preparer(experiment: Experiment, options: Options) -> tuple[Preparer, str] | None:
@@ -120,7 +126,9 @@ class _Run:
                 preparing[0].run()
         plan = Plan(self._experiment, Sources())
         stale = _stale_steps(plan, options)
-        for name in (name for step in plan.steps.values() if step.published and step.why_stale() for name in step.published):
+        for name in (
+            name for step in plan.steps.values() if step.published and step.why_stale() for name in step.published
+        ):
             (folder / name).unlink(missing_ok=True)  # it describes other settings or data
         for stage in sorted({step.stage for step, _ in stale}):
             self._build_stage(stage, [(step, why) for step, why in stale if step.stage == stage])

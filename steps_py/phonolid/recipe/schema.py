@@ -19,6 +19,7 @@ from phonolid.models.talm import GrammarShape
 from phonolid.models.vpf import VpfScorer
 from phonolid.models.vsm import GmmBackend, VsmScorer
 from phonolid.system.bundle import DEFAULT_MODEL
+from phonolid.system.encoder import EncoderSettings
 from phonolid.system.tokenizer import Counting
 
 
@@ -119,15 +120,12 @@ class TokenizerSettings(Counting):
     decoder: Literal["fused", "kaldi"] = "fused"
     grammar: Annotated[GrammarSettings, _kind()] | None = None
     search: KaldiSearch = KaldiSearch()
-    encoder: "EncoderSettings | None" = None
+    encoder: EncoderSettings | None = None
 
 
-class EncoderSettings(Settings):
-    model: str = "openai/whisper-small"
-    layer: PositiveInt = 6
-
-
-RecogniserSettings = MonophoneSettings | TriphoneSettings | MergedSettings | ImportedSettings | BundledSettings | NetworkSettings
+RecogniserSettings = (
+    MonophoneSettings | TriphoneSettings | MergedSettings | ImportedSettings | BundledSettings | NetworkSettings
+)
 ScorerSettings = NgramScorer | VpfScorer | VsmScorer | LdaScorer
 BackendSettings = SumBackend | GaussianBackend | GmmBackend | OpenSetBackend | Fusion
 
@@ -203,7 +201,7 @@ ExperimentSettings = Comparison | Sweep | PhoneSources | Suites | Standardizatio
 
 class Export(Settings):
     system: str
-    unknown_prior: float = Field(0.1, gt=0, lt=1)
+    unknown_prior: float = Field(0.3, gt=0, lt=1)
 
 
 class Config(Settings):
@@ -236,7 +234,9 @@ class Config(Settings):
     @property
     def exported(self) -> Export | None:
         """By default the last system that is evaluated and needs no Kaldi to decode."""
-        able = [s for s in self.evaluate if all(self.tokenizers[name].decoder == "fused" for name in self.tokenizers_of(s))]
+        able = [
+            s for s in self.evaluate if all(self.tokenizers[name].decoder == "fused" for name in self.tokenizers_of(s))
+        ]
         return self.export or (Export(system=able[-1]) if able else None)
 
     @property

@@ -11,6 +11,7 @@ from phonolid.corpus.datadir import Utterance, inspect_data_dir
 from phonolid.corpus.pronunciation import Lexicon
 from phonolid.recipe.data import Digests, Selection
 from phonolid.recipe.pronounce import METHODS
+from phonolid.system.encoder import EncoderSettings, load_encoder
 
 _UNREAD = Digests("unread", "unread", "unread")
 
@@ -52,9 +53,17 @@ class Sources:
     def pronunciation_version(self, method: str) -> str:
         if method == "espeak":
             if not shutil.which("espeak-ng"):
-                self.note(PhonolidError("`pronunciations: espeak` needs the program espeak-ng. Install it (apt install espeak-ng)."))
+                self.note(
+                    PhonolidError(
+                        "`pronunciations: espeak` needs the program espeak-ng. Install it (apt install espeak-ng)."
+                    )
+                )
                 return ""
-            return subprocess.run(["espeak-ng", "--version"], capture_output=True, text=True).stdout.split("Data at")[0].strip()
+            return (
+                subprocess.run(["espeak-ng", "--version"], capture_output=True, text=True)
+                .stdout.split("Data at")[0]
+                .strip()
+            )
         if method in METHODS:
             return ""
         try:
@@ -63,6 +72,14 @@ class Sources:
             hint = "" if Path(method).exists() else f" `pronunciations` is a lexicon, or one of {', '.join(METHODS)}."
             self.note(PhonolidError(f"{error}{hint}"))
         return self.file_digest(optional=[Path(method)])
+
+    def encoder_checksum(self, settings: EncoderSettings) -> str:
+        """This downloads the encoder, which cluster nodes often cannot."""
+        try:
+            return "unread" if self._unprepared else load_encoder(settings.model, settings.layers).checksum
+        except PhonolidError as error:
+            self.note(error)
+            return "unread"
 
     def file_digest(self, required: tuple[Path, ...] = (), optional: list[Path] | None = None) -> str:
         self._problems |= {f"{path} does not exist. Correct the path.": None for path in required if not path.is_file()}

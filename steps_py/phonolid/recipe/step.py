@@ -88,7 +88,8 @@ class Step(ABC):
         files = {
             str(name): path.stat().st_size
             for path in sorted(self.folder.rglob("*"))
-            if (name := path.relative_to(self.folder)).parts[0] not in ("log", "done", self._started.name) and path.is_file()
+            if (name := path.relative_to(self.folder)).parts[0] not in ("log", "done", self._started.name)
+            and path.is_file()
         }
         write_json(self._stamp, {"description": self.description, "files": files})
         remove(self.folder / "done")

@@ -44,14 +44,19 @@ class Folds(Step):
         storage.save(self.folder / "rows.zip", rows)
         flags = np.column_stack([rows.folds, rows.in_scorer, rows.in_backend]).tolist()
         table = ((row.name, row.language, row.voice, row.seconds, *own) for row, own in zip(listed, flags, strict=True))
-        write_tsv(self.folder / "folds.tsv", ["piece", "language", "speaker", "seconds", "fold", "scorer", "backend"], table)
+        write_tsv(
+            self.folder / "folds.tsv", ["piece", "language", "speaker", "seconds", "fold", "scorer", "backend"], table
+        )
 
     def read(self) -> Rows:
         return storage.load(self.folder / "rows.zip")
 
     def summary(self) -> Iterator[str]:
         if single := self.read().single_voices:
-            yield f"one voice each in {', '.join(single)}: folds divide recordings there, and calibration holds for that voice only"
+            yield (
+                f"one voice each in {', '.join(single)}: folds divide recordings there, and "
+                "calibration holds for that voice only"
+            )
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,7 @@ class FitScorer(Step):
     folds: Folds
     settings: ScorerSettings
     kind = "fit"
+    version = 2
 
     def shards(self) -> int:
         return self.folds.count + 1
@@ -73,7 +79,9 @@ class FitScorer(Step):
         store = count_store(self.folds.data, rows)
         classes, labels = rows.labels(rows.in_scorer, separate_background=self.settings.kind == "lda")
         if fold == NO_FOLD:
-            scoring = Scoring(self.folds.data[0].tokenizers, classes, fit_without(fold, self.settings, store, labels, rows.folds))
+            scoring = Scoring(
+                self.folds.data[0].tokenizers, classes, fit_without(fold, self.settings, store, labels, rows.folds)
+            )
             storage.save(self.folder / "scorer.zip", scoring)
             self._write_arpa(scoring)
         elif (chosen := rows.held_out & (rows.folds == fold)).any():
@@ -119,7 +127,9 @@ class FitSystem(Step):
             members = [member.held_out().rows(names) for member in self.source]
             inputs = side_by_side(members, languages)
             if lacking := set(languages).difference(*(member.languages for member in members)):
-                raise PhonolidError(f"No fused system knows {', '.join(sorted(lacking))}. Remove it from `development`.")
+                raise PhonolidError(
+                    f"No fused system knows {', '.join(sorted(lacking))}. Remove it from `development`."
+                )
         seconds, folds = rows.seconds[rows.held_out], rows.folds[rows.held_out]
         fitted = fit_back_half(self.backend, self.calibration, inputs, seconds, labels[rows.held_out], folds)
         storage.save(self.folder / "backend.zip", (languages, fitted.backend, fitted.calibration))
@@ -128,8 +138,15 @@ class FitSystem(Step):
     def _check_languages(self, modelled: tuple[str, ...], languages: tuple[str, ...]) -> None:
         """A sum passes the scorer's columns on, so they must be the system's languages."""
         shared = languages[:-1] if self.backend.kind == "open_set" else languages
-        if self.backend.kind in ("sum", "open_set") and shared != modelled[: len(shared) if shared != languages else None]:
-            odd = sorted(set(languages) ^ set(modelled)) if self.backend.kind == "sum" else sorted(set(shared) - set(modelled))
+        if (
+            self.backend.kind in ("sum", "open_set")
+            and shared != modelled[: len(shared) if shared != languages else None]
+        ):
+            odd = (
+                sorted(set(languages) ^ set(modelled))
+                if self.backend.kind == "sum"
+                else sorted(set(shared) - set(modelled))
+            )
             raise PhonolidError(
                 f"The back end '{self.backend.kind}' needs the same languages in its own data as in `train`; these "
                 f"differ: {', '.join(odd)}. Add data, or use `backend: gaussian`."
@@ -150,6 +167,7 @@ class FitSystem(Step):
 class FitReference(Step):
     folds: Folds
     kind = "fit"
+    version = 2
 
     def run(self, shard: int) -> None:
         rows = self.folds.read()

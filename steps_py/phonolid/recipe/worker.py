@@ -1,4 +1,4 @@
-"""One job: `python -m phonolid.recipe.worker FOLDER JOB` works through the tasks in that folder that no job has taken."""
+"""One job: `python -m phonolid.recipe.worker FOLDER JOB` does the tasks there that no other job has taken."""
 
 import logging
 import os

@@ -14,6 +14,7 @@ from phonolid.decoder.features import FeatureSettings
 from phonolid.decoder.speech import Speech
 from phonolid.models import backends, lda, ngram, open_set, vpf, vsm  # noqa: F401  (importing makes their parts loadable)
 from phonolid.system.diagnostics import Reference
+from phonolid.system.encoder import EncoderTokenizer
 from phonolid.system.system import Evidence, System
 from phonolid.system.tokenizer import Tokenizer
 
@@ -26,7 +27,7 @@ DEFAULT_MODEL = "open14"
 @storage.storable
 @dataclass(frozen=True)
 class Model:
-    tokenizers: Mapping[str, Tokenizer]
+    tokenizers: Mapping[str, Tokenizer | EncoderTokenizer]
     system: System
     reference: Reference | None
     unknown_prior: float
@@ -34,6 +35,13 @@ class Model:
     @property
     def features(self) -> FeatureSettings:
         return next(iter(self.tokenizers.values())).recogniser.features
+
+    def ready(self) -> "Model":
+        """Fetch and check any pretrained encoder now, so that a fault shows once, before the work."""
+        for tokenizer in self.tokenizers.values():
+            if isinstance(tokenizer, EncoderTokenizer):
+                _ = tokenizer.encoder.session
+        return self
 
     def tokenize(self, pieces: Sequence[Speech]) -> Evidence:
         return {name: tokenizer.tokenize(pieces) for name, tokenizer in self.tokenizers.items()}
@@ -49,7 +57,9 @@ def find_bundle(name: str | os.PathLike[str]) -> Path:
     path = shipped.get(name, Path(name)) if isinstance(name, str) else Path(name)
     path = path / "model.zip" if path.is_dir() else path
     if not path.is_file():
-        raise PhonolidError(f"There is no model '{name}'. Give a bundle's path, or a shipped model. {suggest(str(name), shipped)}")
+        raise PhonolidError(
+            f"There is no model '{name}'. Give a bundle's path, or a shipped model. {suggest(str(name), shipped)}"
+        )
     return path
 
 
@@ -58,13 +68,29 @@ def load_bundle(name: str | os.PathLike[str]) -> Model:
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > LARGEST_BUNDLE:
-                raise PhonolidError(f"{path} unpacks to over {LARGEST_BUNDLE >> 30} GB, which no model needs. Export it again.")
+                raise PhonolidError(
+                    f"{path} unpacks to over {LARGEST_BUNDLE >> 30} GB, which no model needs. Export it again."
+                )
             index = json.loads(archive.read(storage.INDEX))["fields"]
             if index["format"] > FORMAT:
-                raise PhonolidError(f"{path} has format {index['format']}, and this phonolid reads up to {FORMAT}. Upgrade phonolid.")
+                raise PhonolidError(
+                    f"{path} has format {index['format']}, and this phonolid reads up to {FORMAT}. Upgrade phonolid."
+                )
             model = storage.rebuild(index["model"], archive)
             if not isinstance(model, Model):
                 raise TypeError("it holds no model")
-    except (zipfile.BadZipFile, zlib.error, LookupError, TypeError, ValueError, EOFError, OSError, RuntimeError, MemoryError) as error:
-        raise PhonolidError(f"{path} is damaged, or is not a phonolid bundle ({error}). Copy or export it again.") from None
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        LookupError,
+        TypeError,
+        ValueError,
+        EOFError,
+        OSError,
+        RuntimeError,
+        MemoryError,
+    ) as error:
+        raise PhonolidError(
+            f"{path} is damaged, or is not a phonolid bundle ({error}). Copy or export it again."
+        ) from None
     return model

@@ -59,6 +59,11 @@ def diagnose_sets(
                 messages.append(Message(name, utterance.id, problem=str(measured or "no speech")))
             else:
                 totals[name] += measured[1]
-                messages.append(Message(name, utterance.id, measured[0], float(reference.percentile(np.array(measured[0])))))
+                messages.append(
+                    Message(name, utterance.id, measured[0], float(reference.percentile(np.array(measured[0]))))
+                )
     matrix = correlations(list(totals.values())).tolist()
-    return messages, {a: {b: None if np.isnan(r) else r for b, r in zip(totals, row, strict=True)} for a, row in zip(totals, matrix, strict=True)}
+    return messages, {
+        a: {b: None if np.isnan(r) else r for b, r in zip(totals, row, strict=True)}
+        for a, row in zip(totals, matrix, strict=True)
+    }

@@ -14,7 +14,6 @@ from phonolid.models.scores import log_sum_exp
 from phonolid.models.vpf import VpfModels, VpfScorer
 from phonolid.system.fitting import CountStore, Scorer, fit_without
 
-
 TRAINING = "(training)"
 
 
@@ -55,14 +54,18 @@ def fit_reference(tokenizers: tuple[str, ...], store: CountStore, labels: np.nda
     ngram = NgramScorer(order=min(2, *(len(counts.ngrams) for counts in next(iter(everything())).streams)))
 
     def held_out(scorer: Scorer) -> np.ndarray:
-        return out_of_fold(folds[used], lambda f: store.scores(fit_without(f, scorer, store, labels, folds), used & (folds == f)))
+        return out_of_fold(
+            folds[used], lambda f: store.scores(fit_without(f, scorer, store, labels, folds), used & (folds == f))
+        )
 
     ngram_scores = held_out(ngram)
     # Confidence lies in the scores' magnitude, which normalising across languages would remove.
     gaussians = GaussianBackend(normalise=False).fit(ngram_scores, np.empty(0), labels[used], classes)
     percentiles = np.percentile(_confidence(gaussians, ngram_scores, held_out(VpfScorer())), np.arange(101))
     totals = np.sum([phone_totals(batch.streams) for batch in everything()], axis=0)
-    return Reference(tokenizers, totals, ngram.fit(everything, classes), gaussians, VpfScorer().fit(everything, classes), percentiles)
+    return Reference(
+        tokenizers, totals, ngram.fit(everything, classes), gaussians, VpfScorer().fit(everything, classes), percentiles
+    )
 
 
 def _confidence(gaussians: ScoreGaussians, ngram_scores: np.ndarray, vpf_scores: np.ndarray) -> np.ndarray:

@@ -12,24 +12,30 @@ from phonolid.system.bundle import Model
 from phonolid.system.decision import Decision
 from phonolid.system.result import Explanation, WeightedSequence
 from phonolid.system.system import Evidence
+from phonolid.system.tokenizer import Tokenizer
 
 _CANDIDATES, _SHOWN = 150, 8
 _SCALE = 0.5
 
 
-def explain(model: Model, decision: Decision, evidence: Evidence, opening: Sequence[Speech], ranked: Sequence[str]) -> Explanation:
+def explain(
+    model: Model, decision: Decision, evidence: Evidence, opening: Sequence[Speech], ranked: Sequence[str]
+) -> Explanation:
     """`opening` is the first of the speech, and `ranked` the answers from the likeliest down."""
     name = next(iter(model.tokenizers))
     recogniser = model.tokenizers[name].recogniser
     search = Viterbi(recogniser.phone_loop(), recogniser.flat_grammar(), _SCALE)
-    heard = [recogniser.phones[n] for piece in opening for n in search.best_paths(recogniser.listen(piece.features).loglikes)[0].phones]
+    paths = [search.best_paths(recogniser.listen(piece.features).loglikes)[0] for piece in opening]
+    heard = (recogniser.phones[n] for path in paths for n in path.phones)
     phones = " ".join(phone for phone in heard if phone not in recogniser.silences)
     winner, runner_up = ranked[0], ranked[min(1, len(ranked) - 1)]
     counts = evidence[name].streams[0]
-    if not counts.ngrams:
+    if not isinstance(tokenizer := model.tokenizers[name], Tokenizer):
         return Explanation(phones, winner, runner_up, ())
     table = counts.ngrams[-1].toarray()[0]
-    candidates = np.argsort(-table, kind="stable")[: min(_CANDIDATES, np.count_nonzero(table))]
+    # Expected counts give every sequence a trace; only those on the best path are worth showing.
+    on_path = tokenizer.count_paths(paths).ngrams[-1].sum(axis=0) * table
+    candidates = np.argsort(-on_path, kind="stable")[: min(_CANDIDATES, np.count_nonzero(on_path))]
     copies = {key: tokens[np.zeros(len(candidates) + 1, int)] for key, tokens in evidence.items()}
     without = np.tile(table, (len(candidates) + 1, 1))
     without[np.arange(1, len(without)), candidates] = 0
@@ -38,6 +44,13 @@ def explain(model: Model, decision: Decision, evidence: Evidence, opening: Seque
     scores = decision.log_likelihoods(model.system.score([""] * len(without), copies).values)
     leads = scores[:, decision.answers.index(winner)] - scores[:, decision.answers.index(runner_up)]
     weights = leads[0] - leads[1:]
-    said = np.array(counts.symbols)[np.column_stack(np.unravel_index(candidates, (len(counts.symbols),) * len(counts.ngrams)))]
+    said = np.array(counts.symbols)[
+        np.column_stack(np.unravel_index(candidates, (len(counts.symbols),) * len(counts.ngrams)))
+    ]
     strongest = [n for n in np.argsort(-weights, kind="stable")[:_SHOWN] if weights[n] > 0]
-    return Explanation(phones, winner, runner_up, tuple(WeightedSequence(" ".join(said[n]), round(float(weights[n]), 4)) for n in strongest))
+    return Explanation(
+        phones,
+        winner,
+        runner_up,
+        tuple(WeightedSequence(" ".join(said[n]), round(float(weights[n]), 4)) for n in strongest),
+    )

@@ -33,7 +33,9 @@ class CountStore:
     voices: np.ndarray
 
     def batches(self, labels: np.ndarray, chosen: np.ndarray) -> Batches:
-        return lambda: (Batch(streams, labels[rows], self.seconds[rows], self.voices[rows]) for rows, streams in self._read(chosen))
+        return lambda: (
+            Batch(streams, labels[rows], self.seconds[rows], self.voices[rows]) for rows, streams in self._read(chosen)
+        )
 
     def scores(self, scorer: FittedScorer, chosen: np.ndarray) -> np.ndarray:
         return np.concatenate([scorer.score(streams).astype(np.float32) for _, streams in self._read(chosen)])
@@ -59,7 +61,12 @@ class BackHalf(NamedTuple):
 
 
 def fit_back_half(
-    backend: Backend, calibration: Calibration, inputs: np.ndarray, seconds: np.ndarray, labels: np.ndarray, folds: np.ndarray
+    backend: Backend,
+    calibration: Calibration,
+    inputs: np.ndarray,
+    seconds: np.ndarray,
+    labels: np.ndarray,
+    folds: np.ndarray,
 ) -> BackHalf:
     """`inputs` must already be held out. Rows with a label of -1 are scored but teach nothing."""
     classes, teaches = int(labels.max()) + 1, labels >= 0
@@ -70,7 +77,9 @@ def fit_back_half(
     def calibration_from(rows: np.ndarray) -> WeightedSum:
         return calibration.fit(raw[rows], seconds[rows], labels[rows])
 
-    raw = out_of_fold(folds, lambda f: backend_from(teaches & (folds != f)).apply(inputs[folds == f], seconds[folds == f]))
+    raw = out_of_fold(
+        folds, lambda f: backend_from(teaches & (folds != f)).apply(inputs[folds == f], seconds[folds == f])
+    )
     held_out = out_of_fold(
         folds, lambda f: calibration_from(teaches & (folds != f)).apply(raw[folds == f, None], seconds[folds == f])
     )

@@ -30,7 +30,11 @@ class Identifier:
     """A model, and the choice that it makes. `phonolid.load` returns one."""
 
     def __init__(
-        self, model: Model, languages: Sequence[str] | None = None, closed_set: bool = False, priors: Mapping[str, float] | None = None
+        self,
+        model: Model,
+        languages: Sequence[str] | None = None,
+        closed_set: bool = False,
+        priors: Mapping[str, float] | None = None,
     ) -> None:
         self.model = model
         chosen = languages.split(",") if isinstance(languages, str) else languages
@@ -83,7 +87,9 @@ class Identifier:
     def open_stream(self, request: Request, rate: int, channels: int) -> Stream:
         return Stream(self.model, self._decision, request, rate, channels)
 
-    def identify_utterances(self, utterances: Sequence[Utterance], request: Request, jobs: int | None) -> Iterator[Result]:
+    def identify_utterances(
+        self, utterances: Sequence[Utterance], request: Request, jobs: int | None
+    ) -> Iterator[Result]:
         for utterance, result in self.map_streams(Stream.result, utterances, request, jobs):
             failed = isinstance(result, AudioError)
             yield named(Result(status="error", error=str(result)) if failed else result, utterance.id)  # type: ignore[arg-type]

@@ -56,15 +56,25 @@ def identify_inputs(
         if are_files:
             yield from identifier.identify_utterances(items, request, jobs)
         else:
-            yield from (i if isinstance(i, Result) else _from_stream(identifier, i, request, channel, raw, show_partial) for i in items)
+            yield from (
+                i if isinstance(i, Result) else _from_stream(identifier, i, request, channel, raw, show_partial)
+                for i in items
+            )
 
 
 def _from_stream(
-    identifier: Identifier, name: str, request: Request, channel: int | None, raw: RawFormat | None, show_partial: Callable[[Result], None]
+    identifier: Identifier,
+    name: str,
+    request: Request,
+    channel: int | None,
+    raw: RawFormat | None,
+    show_partial: Callable[[Result], None],
 ) -> Result:
     rate = identifier.model.features.sample_rate
     try:
-        with open(sys.stdin.fileno() if name == STANDARD_INPUT else name, "rb", 0, closefd=name != STANDARD_INPUT) as file:
+        with open(
+            sys.stdin.fileno() if name == STANDARD_INPUT else name, "rb", 0, closefd=name != STANDARD_INPUT
+        ) as file:
             watched = _Watched(file)
             with open_stream(io.BufferedReader(watched), raw) as audio:
                 stream, reported = identifier.open_stream(request, rate, audio.channels if channel is None else 1), 0

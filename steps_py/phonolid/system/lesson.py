@@ -46,7 +46,7 @@ def study(model: Model, utterances: Sequence[Utterance], jobs: int | None) -> It
     jobs, recordings = jobs or cores(), list(by_recording(utterances).values())
     size = int(np.clip(len(recordings) // (4 * jobs), 1, _RECORDINGS_PER_TASK))
     tasks = [[u for own in recordings[at : at + size] for u in own] for at in range(0, len(recordings), size)]
-    rows, parts, unreadable = [], [], {}
+    rows, parts, unreadable = [], [], dict[str, str]()
     with tempfile.TemporaryDirectory(prefix="phonolid-") as folder:
         finished = in_processes(lambda own: _Reader(model, Path(folder)).read(own), tasks, min(jobs, len(tasks)))
         for done in tqdm(finished, "Listening", len(tasks), leave=False, delay=2, disable=None):
@@ -85,15 +85,23 @@ class _Reader:
         settings, names = self._model.features, self._model.system.front.tokenizers
         random = np.random.default_rng(zlib.crc32(utterance.id.encode(errors="replace")))
         for piece in cut_pieces(utterance_chunks(utterance, audio, settings.sample_rate), settings.sample_rate):
-            versions = [piece.samples, *(perturb(piece.samples, settings.sample_rate, random)[0] for _ in range(_COPIES))]
+            versions = [
+                piece.samples,
+                *(perturb(piece.samples, settings.sample_rate, random)[0] for _ in range(_COPIES)),
+            ]
             evidence = self._model.tokenize([find_speech(samples, settings) for samples in versions])
             seconds = speech_seconds(evidence, names)
             seconds *= seconds[0] > 0  # noise added to silence is not speech
             self._waiting.append(Tokens(streams_of(evidence, names), seconds))
             # Files of unknown speakers may all be one voice, so they count as one; folds then divide the files.
-            voice, recording = utterance.speaker or f"someone who speaks {utterance.language}", utterance.recording or utterance.id
+            voice, recording = (
+                utterance.speaker or f"someone who speaks {utterance.language}",
+                utterance.recording or utterance.id,
+            )
             for n, length in enumerate(seconds.tolist()):
-                self._done.rows.append(Row(utterance.id, utterance.language or "", voice, recording, length, Uses(True, not n, not n)))
+                self._done.rows.append(
+                    Row(utterance.id, utterance.language or "", voice, recording, length, Uses(True, not n, not n))
+                )
             if len(self._waiting) * len(versions) >= _ROWS_PER_PART:
                 self._write()
 

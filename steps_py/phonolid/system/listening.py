@@ -41,7 +41,10 @@ class Tally:
             return self
         evidence = heard.evidence
         if self.pieces:
-            evidence = {name: Tokens.stack([self.evidence[name], own]).pooled(np.zeros(2, int), 1) for name, own in evidence.items()}
+            evidence = {
+                name: Tokens.stack([self.evidence[name], own]).pooled(np.zeros(2, int), 1)
+                for name, own in evidence.items()
+            }
         opening = (*self.opening, heard.speech) if self.seconds < _OPENING_SECONDS else self.opening
         return Tally(evidence, self.seconds + heard.seconds, opening, self.pieces + 1)
 

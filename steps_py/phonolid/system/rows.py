@@ -51,7 +51,10 @@ class Rows:
         """The classes of the `used` rows, targets first, and each row's class or -1."""
         pooled = np.where(self.background, UNKNOWN, self.languages)
         names = self.languages if separate_background else pooled
-        classes = [*np.unique(names[used & ~self.background]).tolist(), *np.unique(names[used & self.background]).tolist()]
+        classes = [
+            *np.unique(names[used & ~self.background]).tolist(),
+            *np.unique(names[used & self.background]).tolist(),
+        ]
         number = {name: n for n, name in enumerate(classes)}
         return tuple(classes), np.where(used, [number.get(name, -1) for name in names.tolist()], -1)
 
@@ -65,7 +68,13 @@ def arrange(rows: Sequence[Row], folds: int, targets: Sequence[str] | None = Non
     languages, seconds = np.array([language or UNKNOWN for language in spoken]), np.array(lengths)
     background = background | (languages == UNKNOWN)
     present = set(languages[(in_scorer | in_backend) & ~background].tolist())
-    refuse([f"There is no training speech in '{name}'. {suggest(name, present)}" for name in targets or () if name not in present])
+    refuse(
+        [
+            f"There is no training speech in '{name}'. {suggest(name, present)}"
+            for name in targets or ()
+            if name not in present
+        ]
+    )
     is_target = np.isin(languages, list(targets or present))
     usable = (seconds >= SHORTEST_SPEECH_SECONDS) & ~(background & is_target)
     teaches = usable & (is_target | background)
@@ -75,8 +84,15 @@ def arrange(rows: Sequence[Row], folds: int, targets: Sequence[str] | None = Non
     # Background languages are held out whole, because `unknown` must be judged on languages that were never heard.
     named = background & (languages != UNKNOWN) & (len(set(languages[background].tolist()) - {UNKNOWN}) >= folds)
     elsewhere = {voice for voice, is_background in zip(voices, named, strict=True) if not is_background}
-    groups = _tie_voices([f"language {row.language}" if whole else g for row, g, whole in zip(rows, groups, named, strict=True)], voices, named, elsewhere)
-    strata = list(zip(np.where(background, UNKNOWN, languages).tolist(), usable.tolist(), in_scorer.tolist(), strict=True))
+    groups = _tie_voices(
+        [f"language {row.language}" if whole else g for row, g, whole in zip(rows, groups, named, strict=True)],
+        voices,
+        named,
+        elsewhere,
+    )
+    strata = list(
+        zip(np.where(background, UNKNOWN, languages).tolist(), usable.tolist(), in_scorer.tolist(), strict=True)
+    )
     single = tuple(language for language in single_voices if language in (targets or present))
     masks = in_scorer & teaches, in_backend & teaches, held_out & usable, background
     return Rows(names, languages, seconds, _voice_numbers(rows), assign_folds(groups, strata, folds), *masks, single)
@@ -86,18 +102,27 @@ def _voice_numbers(rows: Sequence[Row]) -> np.ndarray:
     speech: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     for row in rows:
         speech[row.language][row.voice] -= row.seconds
-    number = {(language, voice): n for language, own in speech.items() for n, voice in enumerate(sorted(own, key=own.__getitem__))}
+    number = {
+        (language, voice): n
+        for language, own in speech.items()
+        for n, voice in enumerate(sorted(own, key=own.__getitem__))
+    }
     return np.array([number[row.language, row.voice] for row in rows])
 
 
 def _tie_voices(groups: list[str], voices: Sequence[str], named: np.ndarray, elsewhere: set[str]) -> list[str]:
     """A background speaker who is also heard in another language goes wherever that speech goes."""
     home: dict[str, str] = {voice: voice for voice in elsewhere}
-    return [home.setdefault(voice, group) if whole else group for group, voice, whole in zip(groups, voices, named, strict=True)]
+    return [
+        home.setdefault(voice, group) if whole else group
+        for group, voice, whole in zip(groups, voices, named, strict=True)
+    ]
 
 
 def thin_languages(rows: Rows) -> list[str]:
     """The classes whose speech all lies in one fold, so that no held-out score can be had for them."""
     used = rows.in_backend
-    pairs = set(zip(np.where(rows.background, UNKNOWN, rows.languages)[used].tolist(), rows.folds[used].tolist(), strict=True))
+    pairs = set(
+        zip(np.where(rows.background, UNKNOWN, rows.languages)[used].tolist(), rows.folds[used].tolist(), strict=True)
+    )
     return sorted(language for language, count in Counter(language for language, _ in pairs).items() if count < 2)

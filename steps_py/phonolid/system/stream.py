@@ -57,7 +57,9 @@ class Stream:
 
     def consume(self, chunks: Iterable[np.ndarray], threads: int = 1) -> None:
         """Chunks that are already at the model's rate. Reading stops once there is enough speech."""
-        for is_cell, heard in in_threads(lambda job: (job[0], hear(self._model, job[1])), self._pieces(chunks), threads):
+        for is_cell, heard in in_threads(
+            lambda job: (job[0], hear(self._model, job[1])), self._pieces(chunks), threads
+        ):
             if is_cell:
                 self.cells += 1
                 self._add_cell(self._timelines, heard)
@@ -110,7 +112,7 @@ class Stream:
     def _answer(self, tally: Tally, timeline: Timeline) -> Result:
         if tally.seconds < SHORTEST_SPEECH_SECONDS:
             return Result(status="no_speech", segments=() if self._request.timeline else None)
-        posteriors = self._decision.posteriors(self._model.system.score([""], tally.evidence).values[0])
+        posteriors = self._decision.posteriors(self._model.system.score([""], tally.evidence).values[0], tally.seconds)
         ranked = list(posteriors)
         return Result(
             language=ranked[0],
@@ -118,5 +120,7 @@ class Stream:
             posteriors=posteriors,
             speech_seconds=round(tally.seconds, 2),
             segments=timeline.segments() if self._request.timeline else None,
-            explanation=explain(self._model, self._decision, tally.evidence, tally.opening, ranked) if self._request.explain else None,
+            explanation=explain(self._model, self._decision, tally.evidence, tally.opening, ranked)
+            if self._request.explain
+            else None,
         )

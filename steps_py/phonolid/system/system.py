@@ -63,7 +63,13 @@ class Members:
 
 def side_by_side(members: Sequence[Scores], languages: Sequence[str]) -> np.ndarray:
     """[rows, members, languages], with NaN where a member lacks a language."""
-    return np.stack([Scores(s.utterances, s.languages, np.nan_to_num(s.values), s.seconds).columns(languages).values for s in members], 1)
+    return np.stack(
+        [
+            Scores(s.utterances, s.languages, np.nan_to_num(s.values), s.seconds).columns(languages).values
+            for s in members
+        ],
+        1,
+    )
 
 
 @storable

@@ -58,13 +58,20 @@ def train(base: Model, utterances: Sequence[Utterance], jobs: int | None) -> tup
         if measurable:
             held_out, truth = parts.cross_validate(lesson, labels), labels[rows.held_out]
             wrong = held_out.argmax(axis=1) != truth
-            error, interval = float(wrong.mean()), rate_interval(wrong, (truth * len(labels) + rows.voices[rows.held_out]).tolist())
+            error, interval = (
+                float(wrong.mean()),
+                rate_interval(wrong, (truth * len(labels) + rows.voices[rows.held_out]).tolist()),
+            )
             fitted = Calibration(offsets=False, duration=False).fit(held_out, rows.seconds[rows.held_out], truth)
             scale = min(float(fitted.weights[0]), _CAUTION if few else np.inf)
-        calibration = WeightedSum(scale * system.calibration.weights, system.calibration.growth, np.zeros(len(system.languages)))
+        calibration = WeightedSum(
+            scale * system.calibration.weights, system.calibration.growth, np.zeros(len(system.languages))
+        )
         reference = None
-        if base.reference and measurable and base.reference.tokenizers == system.front.tokenizers:
-            reference = fit_reference(system.front.tokenizers, lesson.store, np.where(rows.held_out, labels, -1), rows.folds)
+        if base.reference and measurable and base.reference.tokenizers == system.front.tokenizers:  # no encoder
+            reference = fit_reference(
+                system.front.tokenizers, lesson.store, np.where(rows.held_out, labels, -1), rows.folds
+            )
         model = replace(base, system=replace(system, calibration=calibration), reference=reference)
         return model, Teaching(_minutes(lesson), few, error, interval, dropped, lesson.unreadable, lesson.silent)
 
@@ -76,7 +83,9 @@ def enroll(base: Model, utterances: Sequence[Utterance], language: str, jobs: in
         raise PhonolidError(f"The model already has '{language}'. Choose another code, or use `phonolid train`.")
     with study(base, [u._replace(language=language) for u in utterances], jobs) as lesson:
         system, dropped = parts.system_with(lesson, *lesson.rows.labels(lesson.rows.in_scorer), keep_targets=True)
-        report = Teaching(_minutes(lesson), _few_speakers(lesson), None, None, dropped, lesson.unreadable, lesson.silent)
+        report = Teaching(
+            _minutes(lesson), _few_speakers(lesson), None, None, dropped, lesson.unreadable, lesson.silent
+        )
         return replace(base, system=system), report
 
 
@@ -88,12 +97,16 @@ class _Parts:
         if not (isinstance(system.front, Scoring) and isinstance(system.front.scorer, LinearClasses)) or not isinstance(
             system.backend, OpenSet | SumBackend
         ):
-            raise PhonolidError("Only a model with `scorer: lda` and its default back end can be taught. Use the shipped one.")
+            raise PhonolidError(
+                "Only a model with `scorer: lda` and its default back end can be taught. Use the shipped one."
+            )
         self.front, self.classes = system.front, system.front.scorer
         self.targets = [name for name in system.languages if name != UNKNOWN]
         self.background = system.backend if isinstance(system.backend, OpenSet) else None
 
-    def system_with(self, lesson: Lesson, languages: Sequence[str], labels: np.ndarray, keep_targets: bool) -> tuple[System, list[str]]:
+    def system_with(
+        self, lesson: Lesson, languages: Sequence[str], labels: np.ndarray, keep_targets: bool
+    ) -> tuple[System, list[str]]:
         """Old targets that are not kept join the background. Also returns the languages that leave it."""
         old = self.front.classes
         taught = self.classes.taught(lesson.store.batches(labels, labels >= 0), len(languages))
@@ -126,25 +139,38 @@ class _Parts:
         """The old classes that are among the languages taught, by their code or, under any name, by their sound."""
         clean = lesson.rows.held_out
         scores = lesson.store.scores(self.classes, clean)[:, 0]
-        likeness = np.array([scores[labels[clean] == n].mean(axis=0) for n in range(len(languages))]) / (1e-12 - self.classes.offsets)
+        likeness = np.array([scores[labels[clean] == n].mean(axis=0) for n in range(len(languages))]) / (
+            1e-12 - self.classes.offsets
+        )
         codes = {re.split(r"[-_.]", name.casefold())[0] for name in languages}
         alike = {self.front.classes[own.argmax()] for own in likeness if own.max() > _SAME_LANGUAGE}
-        return {name for name in self.front.classes if name.casefold() in codes or name in languages or name in alike} - {UNKNOWN}
+        return {
+            name for name in self.front.classes if name.casefold() in codes or name in languages or name in alike
+        } - {UNKNOWN}
 
 
 def _check_names(languages: set[str], has_background: bool) -> None:
     for name in languages:
         if not re.fullmatch(r"[^\s,=]+", name) or name.casefold() == UNKNOWN:
-            raise PhonolidError(f"'{name}' cannot name a language. Use a code without spaces, commas or '=', and not '{UNKNOWN}'.")
+            raise PhonolidError(
+                f"'{name}' cannot name a language. Use a code without spaces, commas or '=', and not '{UNKNOWN}'."
+            )
     if len(languages) < 2 and not has_background:
         raise PhonolidError("This model has no background to tell one language from. Give two or more languages.")
 
 
 def _minutes(lesson: Lesson) -> dict[str, float]:
     rows = lesson.rows
-    return {name: float(rows.seconds[rows.held_out & (rows.languages == name)].sum() / 60) for name in np.unique(rows.languages).tolist()}
+    return {
+        name: float(rows.seconds[rows.held_out & (rows.languages == name)].sum() / 60)
+        for name in np.unique(rows.languages).tolist()
+    }
 
 
 def _few_speakers(lesson: Lesson) -> list[str]:
     rows = lesson.rows
-    return [name for name in _minutes(lesson) if len(set(rows.voices[rows.held_out & (rows.languages == name)])) < ENOUGH_SPEAKERS]
+    return [
+        name
+        for name in _minutes(lesson)
+        if len(set(rows.voices[rows.held_out & (rows.languages == name)])) < ENOUGH_SPEAKERS
+    ]

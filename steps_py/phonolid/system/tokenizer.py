@@ -64,12 +64,20 @@ def save_tokens(path: Path, tokens: Tokens) -> None:
 
 def load_tokens(path: Path) -> Tokens:
     streams, seconds = storage.load(path)
-    return Tokens([Counts(symbols, tuple(t.table() for t in tables), sums) for symbols, tables, sums in streams], seconds)
+    return Tokens(
+        [Counts(symbols, tuple(t.table() for t in tables), sums) for symbols, tables, sums in streams], seconds
+    )
 
 
 def counted_phones(recogniser: Recogniser, ignore: Sequence[str]) -> np.ndarray:
     known = recogniser.phones
-    refuse([f"`ignore` names '{phone}', which is no phone. {suggest(phone, known)}" for phone in ignore if phone not in known])
+    refuse(
+        [
+            f"`ignore` names '{phone}', which is no phone. {suggest(phone, known)}"
+            for phone in ignore
+            if phone not in known
+        ]
+    )
     return np.array([phone not in recogniser.silences and phone not in ignore for phone in known])
 
 
@@ -96,7 +104,7 @@ class Tokenizer:
         return Viterbi(self.recogniser.phone_loop(), self.grammars, self.counting.scale)
 
     @cached_property
-    def _forward_backward(self) -> list[ForwardBackward]:
+    def forward_backward(self) -> list[ForwardBackward]:
         stay = self.recogniser.phone_loop()
         return [ForwardBackward(stay, grammar, self.counting.scale, self.counted) for grammar in self.grammars]
 
@@ -111,10 +119,14 @@ class Tokenizer:
             else:
                 order = self.counting.order
                 streams = [
-                    Counts.of_expectations(self.symbols, (search.expected_counts(f.loglikes, order) for f in batch), order)
-                    for search in self._forward_backward
+                    Counts.of_expectations(
+                        self.symbols, (search.expected_counts(f.loglikes, order) for f in batch), order
+                    )
+                    for search in self.forward_backward
                 ]
-            streams[0] = replace(streams[0], sums=tuple(map(np.stack, zip(*(frames.sums for frames in batch), strict=True))))
+            streams[0] = replace(
+                streams[0], sums=tuple(map(np.stack, zip(*(frames.sums for frames in batch), strict=True)))
+            )
             parts.append(Tokens(streams, np.array([frames.seconds for frames in batch])))
         tokens = Tokens.stack(parts)
         return tokens if pieces else tokens[np.arange(0)]

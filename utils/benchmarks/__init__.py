@@ -1,0 +1,1 @@
+"""The rows of utils/benchmark.py."""

@@ -1,0 +1,97 @@
+"""Real models and speech for the benchmark, from a finished experiment."""
+
+import itertools
+import subprocess
+import sys
+import tempfile
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from benchmarks.timing import PHONOLID
+from phonolid.corpus.datadir import Utterance
+from phonolid.corpus.reading import map_audio, utterance_chunks
+from phonolid.recipe.config import load_experiment
+from phonolid.recipe.data_sets import expand
+from phonolid.recipe.plan import Plan
+from phonolid.recipe.recognisers import Monophones
+from phonolid.recipe.sources import Sources
+
+ROOT = Path(__file__).resolve().parents[2]
+WAV_RATE = 16000
+
+
+class Material:
+    def __init__(self, config: Path | None) -> None:
+        has_open14 = (ROOT / "exp/open14/results.tsv").exists()
+        self.config = config or ROOT / "conf" / ("open14.yaml" if has_open14 else "demo.yaml")
+        self._scratch = tempfile.TemporaryDirectory(prefix="phonolid-benchmark-")
+        self.folder = Path(self._scratch.name)
+
+    def __enter__(self) -> "Material":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._scratch.cleanup()
+
+    @cached_property
+    def plan(self) -> Plan:
+        if not (ROOT / "exp" / self.config.stem / "results.tsv").exists():
+            subprocess.run(
+                [*PHONOLID, "run", "--config", self.config, "--stop-stage", "2"], stdout=sys.stderr, check=True
+            )
+        return Plan(load_experiment(self.config), Sources())
+
+    @cached_property
+    def monophones(self) -> list[Monophones]:
+        """The one nearest to 50 phones comes first."""
+        steps = [step for step in self.plan.steps.values() if type(step) is Monophones]
+        return sorted(steps, key=lambda step: abs(len(step.load().phones) - 50))
+
+    def features(self, names: tuple[str, ...]) -> list[tuple[str, np.ndarray]]:
+        """The language and features of each piece, shuffled."""
+        pieces = []
+        for leaf in expand(self.plan.config, names):
+            labels = self.plan.labels(leaf).read()
+            pieces += [
+                (labels[i.utterance].language, s.features) for i, s in self.plan.features(leaf).read_all() if i.frames
+            ]
+        return [pieces[n] for n in np.random.default_rng(0).permutation(len(pieces))]
+
+    def test_features(self, seconds: float) -> list[np.ndarray]:
+        features = [own for _, own in self.features(self.plan.config.test[:1])]
+        return features[: np.searchsorted(np.cumsum(list(map(len, features))), 100 * seconds) + 1]
+
+    @cached_property
+    def clips(self) -> list[tuple[Utterance, np.ndarray]]:
+        """The first test set's audio."""
+        utterances = [
+            u
+            for leaf in expand(self.plan.config, self.plan.config.test[:1])
+            for u in self.plan.segments(leaf).selection.read()
+        ]
+        read = map_audio(lambda u, audio: np.concatenate(list(utterance_chunks(u, audio, WAV_RATE)))[:, 0], utterances)
+        return [(utterance, samples) for utterance, samples in read if isinstance(samples, np.ndarray)]
+
+    def files(self, count: int, suffix: str = "wav") -> tuple[Path, float]:
+        """A folder of `LANGUAGE/SPEAKER/file`, with clips repeated if there are too few; and its seconds of audio."""
+        folder, chosen = self.folder / f"{count}-{suffix}", list(itertools.islice(itertools.cycle(self.clips), count))
+        for n, (utterance, samples) in enumerate(chosen) if not folder.exists() else ():
+            path = folder / str(utterance.language) / utterance.voice / f"{n}.{suffix}"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            soundfile.write(path, samples, WAV_RATE)
+        return folder, sum(len(samples) for _, samples in chosen) / WAV_RATE
+
+    def long_file(self, hours: float) -> Path:
+        """One language's clips, over and over."""
+        path = self.folder / f"{hours}h.wav"
+        if not path.exists():
+            own = [samples for utterance, samples in self.clips if utterance.language == self.clips[0][0].language]
+            with soundfile.SoundFile(path, "w", WAV_RATE, 1) as file:
+                for samples in itertools.takewhile(
+                    lambda _: file.frames < hours * 3600 * WAV_RATE, itertools.cycle(own)
+                ):
+                    file.write(samples)
+        return path

@@ -1,0 +1,37 @@
+"""Training a recogniser, against the plain loop: every pass realigns and re-estimates on all the speech."""
+
+from collections.abc import Callable, Sequence
+
+from benchmarks.material import Material
+from benchmarks.timing import Row, processor_seconds
+from phonolid.base.errors import PhonolidError
+from phonolid.decoder.recogniser import SILENCE, FeatureTransform
+from phonolid.kaldi.model import describe, read_model
+from phonolid.kaldi.training import MONOPHONE_PASSES, Pass, Trainer
+from phonolid.kaldi.workspace import Workspace
+from phonolid.recipe.phone_error import best_flat_paths, phone_errors
+from phonolid.recipe.recognisers import gather
+
+
+def _training(material: Material) -> Row:
+    step = material.monophones[0]
+    held_out = next((own.data for own in material.plan.phone_errors.values() if own.recogniser is step), None)
+    if not held_out:
+        raise PhonolidError("the recogniser needs `held_out` data.")
+    (data, _), (test, _) = step.training_set(), gather(held_out)
+
+    def train(name: str, passes: Sequence[Pass]) -> tuple[float, float]:
+        space = Workspace(material.folder / name, log=False)
+        space.folder.mkdir()
+        transform = FeatureTransform.deltas(step.cepstra)
+        seconds = processor_seconds(lambda: Trainer(space, data, transform, step.gaussians).monophones(passes), 1)
+        recogniser = describe(read_model(space), data.phone_ids(), [SILENCE], step.load().features, transform)
+        edits, length = phone_errors(recogniser, test, best_flat_paths(recogniser, test)).sum(axis=0)
+        return seconds, edits / length
+
+    ours, our_error = train("ours", MONOPHONE_PASSES)
+    plain, plain_error = train("plain", [Pass(1, own.gaussians) for own in MONOPHONE_PASSES])
+    return Row(plain / ours, f"{ours:.0f} against {plain:.0f} s; phone error {our_error:.1%} against {plain_error:.1%}")
+
+
+ROWS: dict[str, Callable[[Material], Row]] = {"training": _training}
