@@ -10,7 +10,7 @@ data:
 systems:
   best:
     tokenizers: [network, encoder]
-    scorer: lda
+    scorer: {kind: lda, background_weight: 0.05}
     train: [train, dev, perturbed_once]
     background: others_train
     calibration: {offsets: false, duration: false}

@@ -48,9 +48,14 @@ def test_a_missing_folder_is_named(tmp_path):
         find_audio(tmp_path / "gone")
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root can read any folder")
-def test_an_unreadable_folder_is_named(tmp_path):
-    (tmp_path / "locked").mkdir(mode=0)
+def test_an_unreadable_folder_is_named(tmp_path, monkeypatch):
+    def scan(folder, real=os.scandir):  # root could read a folder that is really locked
+        if folder.name == "locked":
+            raise PermissionError(13, "Permission denied")
+        return real(folder)
+
+    (tmp_path / "locked").mkdir()
+    monkeypatch.setattr(os, "scandir", scan)
     with pytest.raises(PhonolidError, match="locked: Permission denied"):
         find_audio(tmp_path)
 

@@ -11,11 +11,21 @@ from phonolid.evaluation.verification import SuiteSettings, draw_suites
 from phonolid.models.scores import Scores
 from support import phonolid
 
-ROWS = """e1 3 0 -1 e2 1 0 0 e3 0 2 -1 e4 4 1 1 g1 -1 3 0 g2 1 1 -2 s1 0 -1 4 s2 2 -1 1 s3 -2 0 1 o1 1 0 0 o2
-    -1 -1 2""".split()
+ROWS = """e1 3 0 -1
+e2 1 0 0
+e3 0 2 -1
+e4 4 1 1
+g1 -1 3 0
+g2 1 1 -2
+s1 0 -1 4
+s2 2 -1 1
+s3 -2 0 1
+o1 1 0 0
+o2 -1 -1 2""".splitlines()
 TABLE = "".join(f"{row}\n" for row in ["segmentid english german spanish", *ROWS]).replace(" ", "\t")
 TRUTH = {"e": "english", "g": "german", "s": "spanish"}
 KEY = {name: TRUTH.get(name[0], "french" if name == "o1" else "italian") for name in (row[:2] for row in ROWS)}
+# The scores of s2 for Spanish and of s3 for German are equal on paper. As in the reference, rounding orders them.
 WANTED = {
     "error": 3 / 9,
     "eer": 0.151515,

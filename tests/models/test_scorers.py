@@ -20,7 +20,9 @@ LANGUAGES = np.random.default_rng(0).dirichlet(np.full(len(SYMBOLS), 8), 4)
 def sample(labels, seed, length=200):
     random = np.random.default_rng(seed)
     counts = Counts.of_sequences(SYMBOLS, [random.choice(len(SYMBOLS), length, p=LANGUAGES[n]) for n in labels], 2)
-    return Batch([counts], np.array(labels), np.full(len(labels), 5.0), np.arange(len(labels)) // 3)
+    return Batch(
+        [counts], np.array(labels), np.full(len(labels), 5.0), np.arange(len(labels)) // 3, np.zeros(len(labels), bool)
+    )
 
 
 def part(batch, rows):

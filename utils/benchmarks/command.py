@@ -7,12 +7,14 @@ from pathlib import Path
 
 import click
 
-from benchmarks import commands, decoding, identifying, training
+from benchmarks import commands, decoding, identifying, scale, training
 from benchmarks.material import ROOT, Material
 from benchmarks.timing import Row
 from phonolid.base.errors import PhonolidError, suggest
 
-ROWS: dict[str, Callable[[Material], Row]] = decoding.ROWS | training.ROWS | identifying.ROWS | commands.ROWS
+ROWS: dict[str, Callable[[Material], Row]] = (
+    decoding.ROWS | training.ROWS | identifying.ROWS | commands.ROWS | scale.ROWS
+)
 
 
 @click.command(epilog=f"Rows: {', '.join(ROWS)}.")

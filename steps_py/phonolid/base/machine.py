@@ -6,6 +6,12 @@ ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
 """Jobs run side by side, so each keeps BLAS to one thread. That also makes results repeat exactly."""
+THREADS_VARIABLE = "PHONOLID_THREADS"
+
+
+def job_threads() -> int:
+    """The cores that this job of the recipe was given."""
+    return int(os.environ.get(THREADS_VARIABLE, 1))
 
 
 def cores() -> int:

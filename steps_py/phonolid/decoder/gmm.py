@@ -1,17 +1,35 @@
-"""State log-likelihoods of a diagonal GMM, as matrix products and a vectorised log-sum-exp."""
+"""State log-likelihoods of a diagonal GMM: a matrix product fused with a vectorised log-sum-exp.
+
+BLAS spends much of a product this thin on packing and on writing it out. Here it never leaves the first-level cache.
+"""
 
 import functools
 import math
 from dataclasses import dataclass
 
+from typing import Any
+
 import numpy as np
+from numba import njit
 
 from phonolid.base.storage import storable
-from phonolid.decoder.simd import LANES, aligned, exp2, kernel, load, log2, maximum, splat, store
+from phonolid.decoder.simd import (
+    LANES,
+    WIDE_LANES,
+    aligned,
+    exp2,
+    keep_registers,
+    kernel,
+    load,
+    load_wide,
+    log2,
+    maximum,
+    splat,
+    splat_wide,
+    store,
+)
 
-# One block of products stays in the processor's second-level cache.
-_BLOCK_FRAMES = 384
-_BLOCK_GAUSSIANS = 256
+_GROUP = 4
 
 
 @storable
@@ -24,56 +42,71 @@ class Gmm:
 
     def loglikes(self, features: np.ndarray) -> np.ndarray:
         """[frames, states]."""
+        packed, ring_rows = self._packed
         result = np.empty((len(features), len(self.bounds) - 1), np.float32)
-        if not len(features):
-            return result
-        block_frames = LANES * math.ceil(len(features) / math.ceil(len(features) / _BLOCK_FRAMES) / LANES)
-        terms = aligned(block_frames, self.coefficients.shape[1])
-        products = aligned(max(len(group[1]) for group in self._groups), block_frames)
-        for at in range(0, len(features), block_frames):
-            _expand(features[at : at + block_frames], terms)
-            for first_state, coefficients, bounds in self._groups:
-                np.matmul(coefficients, terms.T, out=products[: len(coefficients)])
-                _log_sum_exp(products, bounds, result[at : at + block_frames], first_state)
+        terms, ring = aligned(packed.shape[1], WIDE_LANES), aligned(ring_rows, WIDE_LANES)
+        _loglikes(np.ascontiguousarray(features, np.float32), packed, self.bounds, terms, ring, result)
         return result
 
     @functools.cached_property
-    def _groups(self) -> list[tuple[int, np.ndarray, np.ndarray]]:
-        """Runs of whole states, with coefficients for logarithms to base 2."""
-        base_two = (self.coefficients * math.log2(math.e)).astype(np.float32)
-        _, firsts = np.unique(self.bounds[:-1] // _BLOCK_GAUSSIANS, return_index=True)
-        runs = [
-            (first, self.bounds[first : last + 1])
-            for first, last in zip(firsts, [*firsts[1:], len(self.bounds)], strict=True)
-        ]
-        return [(int(first), base_two[own[0] : own[-1]], own - own[0]) for first, own in runs]
+    def _packed(self) -> tuple[np.ndarray, int]:
+        """[groups, terms, 4] coefficients for logarithms to base 2; and a power of two that any state fits in."""
+        padded = np.pad(self.coefficients * math.log2(math.e), [(0, -len(self.coefficients) % _GROUP), (0, 0)])
+        packed = padded.reshape(-1, _GROUP, padded.shape[1]).swapaxes(1, 2)
+        return np.ascontiguousarray(packed, np.float32), 1 << (int(np.diff(self.bounds).max()) + _GROUP).bit_length()
 
 
 @kernel
-def _expand(features: np.ndarray, terms: np.ndarray) -> None:
-    frames, dimension = features.shape
-    for t in range(frames):
-        for d in range(dimension):
-            terms[t, d] = features[t, d]
-            terms[t, dimension + d] = features[t, d] * features[t, d]
-        terms[t, 2 * dimension] = 1
-    terms[frames:] = 0
+def _loglikes(
+    features: np.ndarray,
+    packed: np.ndarray,
+    bounds: np.ndarray,
+    terms: np.ndarray,
+    ring: np.ndarray,
+    result: np.ndarray,
+) -> None:
+    """A tile of frames meets four Gaussians at a time. Each state is summed as soon as its Gaussians are in `ring`."""
+    dimension = features.shape[1]
+    row = np.empty(WIDE_LANES, np.float32)
+    terms[:] = 1
+    for first in range(0, len(features), WIDE_LANES):
+        frames = min(WIDE_LANES, len(features) - first)
+        for t in range(frames):
+            for k in range(dimension):
+                terms[k, t] = features[first + t, k]
+                terms[dimension + k, t] = features[first + t, k] ** 2
+        state = 0
+        for group in range(len(packed)):
+            _multiply(packed, group, terms, ring)
+            while state + 1 < len(bounds) and bounds[state + 1] <= _GROUP * (group + 1):
+                for t in range(0, frames, LANES):
+                    store(row, t, _log_sum_exp(ring, bounds[state], bounds[state + 1], t))
+                for t in range(frames):
+                    result[first + t, state] = row[t]
+                state += 1
 
 
 @kernel
-def _log_sum_exp(products: np.ndarray, bounds: np.ndarray, result: np.ndarray, first_state: int) -> None:
-    """Sum each state's Gaussians, for 16 frames at a time."""
-    width = products.shape[1]
-    row = np.empty(width, np.float32)
-    for state in range(len(bounds) - 1):
-        begin, end = bounds[state] * width, bounds[state + 1] * width
-        for t in range(0, width, LANES):
-            peak = load(products, begin + t)
-            for at in range(begin + width + t, end, width):
-                peak = maximum(peak, load(products, at))
-            total = splat(0.0)
-            for at in range(begin + t, end, width):
-                total = total + exp2(load(products, at) - peak)
-            store(row, t, (peak + log2(total)) * splat(math.log(2.0)))
-        for t in range(len(result)):
-            result[t, first_state + state] = row[t]
+def _multiply(packed: np.ndarray, group: int, terms: np.ndarray, ring: np.ndarray) -> None:
+    keep_registers()
+    a = b = c = d = splat_wide(0.0)
+    for k in range(len(terms)):
+        x = load_wide(terms, k * WIDE_LANES)
+        a = a + x * splat_wide(packed[group, k, 0])
+        b = b + x * splat_wide(packed[group, k, 1])
+        c = c + x * splat_wide(packed[group, k, 2])
+        d = d + x * splat_wide(packed[group, k, 3])
+    for n, products in enumerate((a, b, c, d)):
+        store(ring, ((_GROUP * group + n) & (len(ring) - 1)) * WIDE_LANES, products)
+
+
+@njit(inline="always")
+def _log_sum_exp(ring: np.ndarray, begin: int, end: int, t: int) -> Any:
+    mask = len(ring) - 1
+    peak = load(ring, (begin & mask) * WIDE_LANES + t)
+    for gaussian in range(begin + 1, end):
+        peak = maximum(peak, load(ring, (gaussian & mask) * WIDE_LANES + t))
+    total = splat(0.0)
+    for gaussian in range(begin, end):
+        total = total + exp2(load(ring, (gaussian & mask) * WIDE_LANES + t) - peak)
+    return (peak + log2(total)) * splat(math.log(2.0))

@@ -1,4 +1,4 @@
-"""A 16-wide float32 vector for Numba kernels.
+"""Float32 vectors for Numba kernels.
 
 LLVM's loop vectoriser gives up on the short inner loops of a decoder. With this type they are vector code on every
 processor: one AVX-512 instruction, two AVX2 or four NEON.
@@ -11,28 +11,34 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import config, njit, types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, overload, register_model
 
 LANES = 16
+WIDE_LANES = (
+    64 if "+avx512f" in (config.CPU_FEATURES if config.CPU_FEATURES is not None else get_host_cpu_features()) else 16
+)
+"""Four vectors of this width fill half of the processor's registers."""
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 kernel: Callable[[Callable[..., Any]], Any] = njit(cache=True, nogil=True, error_model="numpy")
 
 
 class _Vector(types.Type):
-    def __init__(self) -> None:
-        super().__init__("float32x16")
+    def __init__(self, lanes: int) -> None:
+        super().__init__(f"float32x{lanes}")
+        self.lanes = lanes
 
 
-_vector = _Vector()
+_vector = _Vector(LANES)
 
 
 @register_model(_Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _FLOATS)
+        super().__init__(manager, numba_type, ir.VectorType(ir.FloatType(), numba_type.lanes))
 
 
 def aligned(*shape: int) -> np.ndarray:
@@ -43,44 +49,62 @@ def aligned(*shape: int) -> np.ndarray:
     return spare[offset : offset + size].reshape(shape)
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
+def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any, floats: Any) -> Any:
     if array_type.dtype != types.float32 or array_type.layout != "C":
         raise TypeError("vectors live in C-ordered float32 arrays")
     data = context.make_array(array_type)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [offset]), _FLOATS.as_pointer())
+    return builder.bitcast(builder.gep(data, [offset]), floats.as_pointer())
 
 
 def _intrinsic(define: Callable[..., Any]) -> Any:
     return intrinsic(define)
 
 
-@_intrinsic
-def load(typing: Any, array: Any, offset: Any) -> Any:
-    """`array.flat[offset : offset + LANES]`."""
+def _makers(lanes: int) -> tuple[Any, Any]:
+    floats = ir.VectorType(ir.FloatType(), lanes)
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, array, *args), align=4, typ=_FLOATS)
+    @_intrinsic
+    def load(typing: Any, array: Any, offset: Any) -> Any:
+        """`array.flat[offset : offset + lanes]`."""
 
-    return _vector(array, types.intp), emit
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return builder.load(_address(context, builder, array, args[0], args[1], floats), align=4, typ=floats)
+
+        return _Vector(lanes)(array, types.intp), emit
+
+    @_intrinsic
+    def splat(typing: Any, value: Any) -> Any:
+        """One number in every lane."""
+
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            first = builder.insert_element(floats(ir.Undefined), args[0], ir.IntType(32)(0))
+            return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), lanes)([0] * lanes))
+
+        return _Vector(lanes)(types.float32), emit
+
+    return load, splat
+
+
+load, splat = _makers(LANES)
+load_wide, splat_wide = _makers(WIDE_LANES)
 
 
 @_intrinsic
 def store(typing: Any, array: Any, offset: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, array, *args[:2]), align=4)
+        builder.store(args[2], _address(context, builder, array, args[0], args[1], args[2].type), align=4)
 
-    return types.void(array, types.intp, _vector), emit
+    return types.void(array, types.intp, value), emit
 
 
 @_intrinsic
-def splat(typing: Any, value: Any) -> Any:
-    """One number in every lane."""
+def keep_registers(typing: Any) -> Any:
+    """Stop LLVM from inlining the kernel that calls this, where its caller's constants would crowd its registers."""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first = builder.insert_element(_FLOATS(ir.Undefined), args[0], ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, _INTEGERS([0] * LANES))
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.function.attributes.add("noinline")
 
-    return _vector(types.float32), emit
+    return types.void(), emit
 
 
 @_intrinsic
@@ -121,14 +145,14 @@ def _define(python_operator: Callable[..., Any], instruction: str) -> None:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             return getattr(builder, instruction)(*args, flags=["contract"])
 
-        return _vector(_vector, _vector), emit
+        return left(left, right), emit
 
     def implementation(left: Any, right: Any) -> Any:
         return apply(left, right)
 
     @overload(python_operator)
     def _(left: Any, right: Any) -> Any:
-        return implementation if left == right == _vector else None
+        return implementation if left == right and isinstance(left, _Vector) else None
 
 
 for _operator, _instruction in [

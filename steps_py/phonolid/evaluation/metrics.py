@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.optimize import isotonic_regression
 
 from phonolid.models.scores import log_softmax, log_sum_exp
 
@@ -125,6 +124,8 @@ def cllr(targets: np.ndarray, non_targets: np.ndarray) -> float:
 
 def _hull(targets: np.ndarray, non_targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The share of targets and of non-targets in each segment of the ROC convex hull, from the lowest scores up."""
+    from scipy.optimize import isotonic_regression  # slow to import
+
     values, hits = np.unique(targets, return_counts=True)
     ordered = np.sort(non_targets)
     # Bins alternate: what lies below a target's score, then what equals it.

@@ -15,10 +15,14 @@ with mock.patch.dict(os.environ, KALDI_ROOT=os.sep):
     import kaldi_io
 
 
-def write_matrices(path: Path, matrices: Iterable[tuple[str, np.ndarray]]) -> None:
+def write_matrices(path: Path, matrices: Iterable[tuple[str, np.ndarray]]) -> list[str]:
+    """Returns the lines of an scp file that lies beside the archive."""
+    index = []
     with replacing(path) as scratch, scratch.open("wb") as file:
         for key, matrix in matrices:
+            index.append(f"{key} {path.name}:{file.tell() + len(key.encode()) + 1}")
             kaldi_io.write_mat(file, np.ascontiguousarray(matrix, np.float32), key=_as_bytes(key))
+    return index
 
 
 def write_vectors(path: Path, vectors: Iterable[tuple[str, np.ndarray]]) -> None:

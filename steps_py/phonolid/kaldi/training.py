@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phonolid.base.errors import PhonolidError
+from phonolid.base.parallel import in_threads
 from phonolid.corpus.pronunciation import Word
 from phonolid.decoder.recogniser import SILENCE, FeatureTransform
 from phonolid.kaldi.archives import read_integer_vectors, read_matrix, write_matrices
@@ -56,7 +57,9 @@ class TrainingSet:
 class Trainer:
     """Leaves `final.mdl`, `tree` and the alignments `ali.ark` in the workspace."""
 
-    def __init__(self, space: Workspace, data: TrainingSet, transform: FeatureTransform, gaussians: int) -> None:
+    def __init__(
+        self, space: Workspace, data: TrainingSet, transform: FeatureTransform, gaussians: int, threads: int = 1
+    ) -> None:
         self.transform = transform
         self._space, self._data, self._gaussians = space, data, gaussians
         self._phone_ids = data.phone_ids()
@@ -64,6 +67,7 @@ class Trainer:
             word: n for n, word in enumerate(sorted({w for ws in data.transcripts.values() for w in ws}), 1)
         }
         self._chosen: set[str] = set()
+        self._threads = threads
         write_topology(space, len(self._phone_ids))
         space.write("L.txt", self._lexicon_arcs())
         space.run("fstcompile L.txt | fstarcsort --sort_type=olabel - L.fst")
@@ -72,7 +76,7 @@ class Trainer:
         self._choose(passes[0].data)
         self._space.run(f"gmm-init-mono --train-feats=ark:feats.ark topo {len(self.transform.matrix)} final.mdl tree")
         self._compile_graphs()
-        self._space.run("align-equal-compiled ark:graphs.ark ark:feats.ark ark:ali.ark")
+        self._align("align-equal-compiled")
         self._estimate(0)
         self._iterate(passes, with_mllt=False)
 
@@ -103,9 +107,7 @@ class Trainer:
             if changed := self._choose(step.data):
                 self._compile_graphs()
             if step.realign or changed:
-                self._space.run(
-                    f"gmm-align-compiled {_ALIGN_OPTIONS} final.mdl ark:graphs.ark ark:feats.ark ark:ali.ark"
-                )
+                self._align(f"gmm-align-compiled {_ALIGN_OPTIONS} final.mdl")
             if step.mllt and with_mllt:
                 self._estimate_mllt()
             self._estimate(round(step.gaussians * self._gaussians))
@@ -156,12 +158,25 @@ class Trainer:
 
     def _write_features(self) -> None:
         wanted = ((key, self.transform(cepstra)) for key, cepstra in self._data.features() if key in self._chosen)
-        write_matrices(self._space / "feats.ark", wanted)
+        self._space.write("feats.scp", write_matrices(self._space / "feats.ark", wanted))
 
     def _compile_graphs(self) -> None:
-        wanted = ((key, words) for key, words in self._data.transcripts.items() if key in self._chosen)
-        self._space.write("text", (" ".join([key, *(str(self._word_ids[w]) for w in words)]) for key, words in wanted))
-        self._space.run("compile-train-graphs tree final.mdl L.fst ark:text ark:graphs.ark")
+        wanted = [(key, words) for key, words in self._data.transcripts.items() if key in self._chosen]
+        for part, rows in enumerate(np.array_split(np.arange(len(wanted)), self._threads)):
+            lines = (" ".join([wanted[n][0], *(str(self._word_ids[word]) for word in wanted[n][1])]) for n in rows)
+            self._space.write(f"text.{part}", lines)
+        self._in_parts("compile-train-graphs tree final.mdl L.fst ark:text.PART ark:graphs.PART")
+
+    def _align(self, program: str) -> None:
+        """Utterances are aligned one by one and joined in order, so the number of threads changes no result."""
+        self._in_parts(f"{program} ark:graphs.PART scp:feats.scp ark:ali.PART")
+        with (self._space / "ali.ark").open("wb") as joined:
+            joined.writelines((self._space / f"ali.{part}").read_bytes() for part in range(self._threads))
+
+    def _in_parts(self, command: str) -> None:
+        list(
+            in_threads(self._space.run, [command.replace("PART", str(n)) for n in range(self._threads)], self._threads)
+        )
 
     def _lexicon_arcs(self) -> Iterator[str]:
         """Phones to words. State 0 may say one silence on its way to state 1, where every word begins."""

@@ -122,6 +122,7 @@ class Batch(NamedTuple):
     seconds: np.ndarray | None = None
     voices: np.ndarray | None = None
     """Each speaker's number among those of its language."""
+    background: np.ndarray | None = None
 
 
 Batches = Callable[[], Iterable[Batch]]

@@ -96,6 +96,9 @@ class LdaScorer(Settings):
     ngram_weight: float = Field(0.5, gt=0)
     """Of each table of n-grams, beside a network's blocks of sums."""
     directions: int = Field(160, ge=1)
+    background_weight: float = Field(1.0, gt=0, le=1)
+    """Of background rows in the covariance. Within a language that an encoder does not know, clips vary in the very
+    directions that tell the targets apart."""
     floor: float = Field(1.5, ge=1)
     """The floor of the covariance, as a multiple of the variance along its weakest direction."""
 
@@ -109,7 +112,7 @@ class LdaScorer(Settings):
             sums, product = _ClassSums(classes, dimension), np.zeros_like(basis)
             for batch in batches():
                 vectors = vectoriser(batch.streams)
-                product += vectors.T @ (vectors @ basis * sums.add(vectors, batch)[:, None])
+                product += vectors.T @ (vectors @ basis * sums.add(vectors, batch, self.background_weight)[:, None])
             means, mass = sums.means(), sums.mass.sum(axis=0)
             product -= means.T @ (means @ basis * mass[:, None])
             squares, rotation = np.linalg.eigh(product.T.astype(np.float64) @ product)
@@ -130,10 +133,12 @@ class _ClassSums:
         self.rows = 0
         self.mass, self.sums = np.zeros((2, classes), np.float32), np.zeros((2, classes, dimension), np.float32)
 
-    def add(self, vectors: np.ndarray, batch: Batch) -> np.ndarray:
+    def add(self, vectors: np.ndarray, batch: Batch, background_weight: float = 1.0) -> np.ndarray:
         """Returns each row's weight: short utterances are noisier."""
         assert batch.seconds is not None and batch.voices is not None
         weights = np.sqrt(np.minimum(batch.seconds, _MOST_WEIGHTED_SECONDS)).astype(np.float32)
+        if batch.background is not None:
+            weights[batch.background] *= background_weight
         cells, cell_of = np.unique(batch.voices % 2 * self.mass.shape[1] + batch.labels, return_inverse=True)
         shares = (cell_of == np.arange(len(cells))[:, None]) * weights
         self.sums.reshape(self.mass.size, -1)[cells] += shares @ vectors

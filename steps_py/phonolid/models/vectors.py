@@ -12,6 +12,7 @@ from phonolid.models.counts import Counts
 _RELEVANCE = 3.0
 """A class's mean is drawn towards the usual one with the weight of this many frames."""
 _DEVIATION_FLOOR = 0.1
+_SHORTEST_SHARE = 0.05
 
 
 @storable
@@ -25,15 +26,30 @@ class Vectoriser:
     """For each block of sums, each class's usual mean."""
     means: tuple[np.ndarray, ...]
     scales: tuple[np.ndarray, ...]
+    least_lengths: tuple[float, ...]
+    """Noise is most of a block's length, and fades as speech goes on. A block is never magnified more than those of
+    the longer training clips were, so that an hour of speech stays in the range that calibration has seen."""
 
     @classmethod
     def fit(cls, sample: Sequence[Counts], order: int, ngram_weight: float) -> "Vectoriser":
         totals = [block.sum(axis=0) for counts in sample for block in counts.sums]
         usual = tuple(total[:, 1:] / (total[:, :1] + np.float32(1e-6)) for total in totals)
-        blocks = cls(order, ngram_weight, usual, (), ())._raw_blocks(sample)
+        blocks = cls(order, ngram_weight, usual, (), (), ())._raw_blocks(sample)
         deviations = [block.std(axis=0) for block in blocks]
         scales = tuple(1 / (own + np.float32(_DEVIATION_FLOOR * own.mean() + 1e-9)) for own in deviations)
-        return cls(order, ngram_weight, usual, tuple(block.mean(axis=0) for block in blocks), scales)
+        means = tuple(block.mean(axis=0) for block in blocks)
+        lengths = (
+            np.linalg.norm((block - mean) * scale, axis=1)
+            for block, mean, scale in zip(blocks, means, scales, strict=True)
+        )
+        return cls(
+            order,
+            ngram_weight,
+            usual,
+            means,
+            scales,
+            tuple(float(np.quantile(own, _SHORTEST_SHARE)) + 1e-9 for own in lengths),
+        )
 
     @cached_property
     def bounds(self) -> np.ndarray:
@@ -46,7 +62,7 @@ class Vectoriser:
         for n, (block, weight) in enumerate(zip(blocks, (weights / np.linalg.norm(weights)).tolist(), strict=True)):
             block -= self.means[n]
             block *= self.scales[n]
-            lengths = np.sqrt(np.einsum("nd,nd->n", block, block)) + np.float32(1e-9)
+            lengths = np.maximum(np.sqrt(np.einsum("nd,nd->n", block, block)), self.least_lengths[n])
             np.multiply(block, (weight / lengths)[:, None], out=vectors[:, self.bounds[n] : self.bounds[n + 1]])
         return vectors
 

@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from phonolid.base.errors import PhonolidError
 from phonolid.base.files import remove, write_lines
-from phonolid.base.machine import ONE_THREAD
+from phonolid.base.machine import ONE_THREAD, THREADS_VARIABLE
 from phonolid.jobs.array import JobArray, Launcher
 from phonolid.recipe.step import Step
 from phonolid.recipe.worker import TASKS_FILE, WATCH_SECONDS, Task, claim_file, error_file
@@ -41,7 +41,7 @@ class Dispatcher:
         ordered = sorted(steps, key=lambda step: -step.cost())
         tasks = [Task(step, shard) for step in ordered for shard in step.begin()]
         if tasks:
-            threads = min(steps[0].threads, self._jobs)
+            threads = max(1, min(max(step.threads for step in steps), self._jobs // len(tasks)))
             self._folder.mkdir(parents=True, exist_ok=True)
             folder = Path(os.path.relpath(tempfile.mkdtemp(prefix=f"{steps[0].kind}-", dir=self._folder)))
             array = JobArray(folder, min(len(tasks), self._jobs // threads), steps[0].kind, threads)
@@ -65,6 +65,7 @@ def _write_job(array: JobArray, tasks: list[Task]) -> None:
     quota = math.ceil(2 * len(tasks) / array.count)
     (array.folder / TASKS_FILE).write_bytes(pickle.dumps((tasks, quota)))
     variables = ONE_THREAD | {name: os.environ[name] for name in ("KALDI_ROOT", "PATH") if name in os.environ}
+    variables[THREADS_VARIABLE] = str(array.threads)
     worker = shlex.join([sys.executable, "-P", "-m", "phonolid.recipe.worker", str(array.folder)])
     write_lines(
         array.script,

@@ -52,7 +52,7 @@ def count_store(data: Sequence[Labelled], rows: Rows) -> CountStore:
     """Every piece of every set, in order."""
     shards = [(own, shard) for own in data for shard in range(own.features.shards())]
     parts = [(len(own.features.pieces(shard)), functools.partial(own.streams, shard)) for own, shard in shards]
-    return CountStore(parts, rows.seconds, rows.voices)
+    return CountStore(parts, rows)
 
 
 def list_rows(data: Labelled, uses: Uses = Uses()) -> Iterator[Row]:  # noqa: B008

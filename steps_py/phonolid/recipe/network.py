@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from phonolid.base.machine import cores
+from phonolid.base.machine import job_threads
 from phonolid.decoder.features import FeatureSettings
 from phonolid.decoder.speech import find_speech
 from phonolid.kaldi.model import STATES_PER_PHONE
@@ -43,7 +43,7 @@ class TrainNetwork(RecogniserStep):
                     label_file.write(labels.astype(np.int16).tobytes())
             features = np.memmap(space / "features", np.float16, "r").reshape(frames, -1).view(np.ndarray)
             labels = np.memmap(space / "labels", np.int16, "r").reshape(frames, -1).view(np.ndarray)
-            network = train_network(self.shape, features, labels, [2, *sizes], STATES_PER_PHONE, min(PARTS, cores()))
+            network = train_network(self.shape, features, labels, [2, *sizes], STATES_PER_PHONE, job_threads())
             self.teachers[0].link_into(space)
             self.keep(space, replace(teacher, transform=None, acoustics=network))
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from rapidfuzz.distance import Levenshtein
 
 from phonolid.base.files import read_json, write_json
 from phonolid.corpus.pronunciation import restrict_inventory
@@ -27,7 +26,7 @@ class PhoneError(Step):
 
     recogniser: RecogniserStep
     data: tuple[Transcribed, ...]
-    kind = "recogniser"
+    kind = "decode"
 
     def run(self, shard: int) -> None:
         data, left_out = gather(self.data)
@@ -67,6 +66,8 @@ def best_flat_paths(recogniser: Recogniser, data: TrainingSet) -> list[PhonePath
 
 def phone_errors(recogniser: Recogniser, data: TrainingSet, paths: list[PhonePath]) -> np.ndarray:
     """[utterances, 2]: edits, and the length of the reference, which takes each word's first pronunciation."""
+    from rapidfuzz.distance import Levenshtein  # slow to import
+
     rows = []
     for words, path in zip(restrict_inventory(list(data.transcripts.values()), recogniser.phones), paths, strict=True):
         said = [phone for word in words for phone in word[0] if phone not in recogniser.silences]

@@ -12,6 +12,7 @@ import numpy as np
 from phonolid.base import storage
 from phonolid.base.errors import PhonolidError, suggest
 from phonolid.base.files import read_json, write_json
+from phonolid.base.machine import job_threads
 from phonolid.base.tables import write_tsv
 from phonolid.corpus.pronunciation import RARE, Word, limit_inventory
 from phonolid.decoder.features import FeatureSettings
@@ -91,6 +92,7 @@ class Monophones(RecogniserStep):
     cepstra: int
     gaussians: int
     most_phones: int
+    threads = 8
 
     def cost(self) -> float:
         return self.gaussians * sum(source.features.shards() for source in self.data)
@@ -106,7 +108,7 @@ class Monophones(RecogniserStep):
     def run(self, shard: int) -> None:
         data, left_out = self.training_set()
         with workspace(self.folder) as space:
-            trainer = Trainer(space, data, FeatureTransform.deltas(self.cepstra), self.gaussians)
+            trainer = Trainer(space, data, FeatureTransform.deltas(self.cepstra), self.gaussians, job_threads())
             self.train(space, trainer)
             aligned, model = trainer.aligned(), read_model(space)
             silences = [phone for phone in data.phone_ids() if phone in (SILENCE, RARE)]

@@ -30,6 +30,7 @@ class Step(ABC):
     """Raise it when the same inputs and settings begin to give other results."""
     uses_kaldi: ClassVar[bool] = False
     threads: ClassVar[int] = 1
+    """How many cores it can use, if there are some to spare."""
     published: ClassVar[tuple[str, ...]] = ()
     """Files that are also put at the top of the experiment's folder."""
 

@@ -66,7 +66,7 @@ class FitScorer(Step):
     folds: Folds
     settings: ScorerSettings
     kind = "fit"
-    version = 2
+    version = 3
 
     def shards(self) -> int:
         return self.folds.count + 1

@@ -11,12 +11,13 @@ from pathlib import Path
 from phonolid.base import storage
 from phonolid.base.errors import PhonolidError, suggest
 from phonolid.decoder.features import FeatureSettings
+from phonolid.decoder.network import Network
 from phonolid.decoder.speech import Speech
 from phonolid.models import backends, lda, ngram, open_set, vpf, vsm  # noqa: F401  (importing makes their parts loadable)
 from phonolid.system.diagnostics import Reference
 from phonolid.system.encoder import EncoderTokenizer
 from phonolid.system.system import Evidence, System
-from phonolid.system.tokenizer import Tokenizer
+from phonolid.system.tokenizer import Tokenizer, Tokens
 
 FORMAT = 1
 LARGEST_BUNDLE = 8 << 30
@@ -44,7 +45,16 @@ class Model:
         return self
 
     def tokenize(self, pieces: Sequence[Speech]) -> Evidence:
-        return {name: tokenizer.tokenize(pieces) for name, tokenizer in self.tokenizers.items()}
+        evidence, verdicts = dict[str, Tokens](), {}
+        for name, tokenizer in self.tokenizers.items():
+            network = tokenizer.recogniser.acoustics
+            recogniser = network.centre.tobytes() if isinstance(network, Network) else name  # equal for equal networks
+            if isinstance(tokenizer, EncoderTokenizer):
+                evidence[name] = tokenizer.tokenize(pieces, verdicts.get(recogniser))
+            else:
+                evidence[name] = tokenizer.tokenize(pieces)
+                verdicts[recogniser] = evidence[name].is_speech
+        return evidence
 
 
 def save_bundle(path: Path, model: Model) -> None:

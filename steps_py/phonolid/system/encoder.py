@@ -61,12 +61,17 @@ class EncoderTokenizer:
         name = Path(self.settings.model).name if os.path.isabs(self.settings.model) else self.settings.model
         return EncoderTokenizer(self.recogniser, self.settings.model_copy(update={"model": name}), self.checksum)
 
-    def tokenize(self, pieces: Sequence[Speech]) -> Tokens:
-        """For each layer, two blocks of sums: of the frames, and of their distance from the piece's mean."""
+    def tokenize(self, pieces: Sequence[Speech], is_speech: Sequence[np.ndarray] | None = None) -> Tokens:
+        """For each layer, two blocks of sums: of the frames, and of their distance from the piece's mean.
+
+        `is_speech` saves running the recogniser, if it has just heard these pieces.
+        """
         sums = np.zeros((2 * len(self.settings.layers), len(pieces), 1, 1 + self.encoder.width), np.float32)
         seconds = np.zeros(len(pieces))
         for row, piece in enumerate(pieces):
-            frames = np.flatnonzero(piece.kept)[self.recogniser.listen(piece.features).is_speech]
+            frames = np.flatnonzero(piece.kept)[
+                is_speech[row] if is_speech else self.recogniser.listen(piece.features).is_speech
+            ]
             if piece.samples is not None and len(frames):
                 seconds[row] = len(frames) / FRAMES_PER_SECOND
                 for n, layer in enumerate(self.encoder(piece.samples, self.recogniser.features.sample_rate, frames)):

@@ -10,6 +10,7 @@ from phonolid.models.calibration import Calibration
 from phonolid.models.counts import Batch, Batches, Counts
 from phonolid.models.folds import out_of_fold
 from phonolid.models.logistic import WeightedSum
+from phonolid.system.rows import Rows
 from phonolid.system.system import FittedBackend, FittedScorer
 
 NO_FOLD = -1
@@ -29,13 +30,11 @@ class CountStore:
 
     parts: Sequence[tuple[int, Callable[[], Sequence[Counts]]]]
     """Each part's number of rows, and how to read its streams."""
-    seconds: np.ndarray
-    voices: np.ndarray
+    rows: Rows
 
     def batches(self, labels: np.ndarray, chosen: np.ndarray) -> Batches:
-        return lambda: (
-            Batch(streams, labels[rows], self.seconds[rows], self.voices[rows]) for rows, streams in self._read(chosen)
-        )
+        columns = labels, self.rows.seconds, self.rows.voices, self.rows.background
+        return lambda: (Batch(streams, *(own[rows] for own in columns)) for rows, streams in self._read(chosen))
 
     def scores(self, scorer: FittedScorer, chosen: np.ndarray) -> np.ndarray:
         return np.concatenate([scorer.score(streams).astype(np.float32) for _, streams in self._read(chosen)])

@@ -59,7 +59,7 @@ def study(model: Model, utterances: Sequence[Utterance], jobs: int | None) -> It
             raise PhonolidError(f"No speech was found for {', '.join(mute)}. Check that audio.{''.join(causes)}")
         arranged = arrange(rows, _FOLDS)
         silent = [u.id for u in utterances if u.id not in heard and u.id not in unreadable]
-        yield Lesson(arranged, CountStore(parts, arranged.seconds, arranged.voices), unreadable, silent)
+        yield Lesson(arranged, CountStore(parts, arranged), unreadable, silent)
 
 
 class _Done(NamedTuple):

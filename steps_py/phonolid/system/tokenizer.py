@@ -44,6 +44,8 @@ class Tokens:
     """One for each grammar."""
     seconds: np.ndarray
     """Of speech, in each row."""
+    is_speech: Sequence[np.ndarray] | None = None
+    """Fresh from a network: which frames of each piece it took for speech."""
 
     def __getitem__(self, rows: np.ndarray) -> "Tokens":
         return Tokens([own[rows] for own in self.streams], self.seconds[rows])
@@ -110,7 +112,7 @@ class Tokenizer:
 
     def tokenize(self, pieces: Sequence[Speech]) -> Tokens:
         """With the fused decoder: likelihoods are computed once for all grammars."""
-        parts = []
+        parts, verdicts = [], []
         nothing = Speech(np.empty((0, self.recogniser.features.cepstra), np.float32), np.empty(0, bool))
         for batch in self._batches(pieces or [nothing]):
             if self.counting.counts == "best":
@@ -128,7 +130,8 @@ class Tokenizer:
                 streams[0], sums=tuple(map(np.stack, zip(*(frames.sums for frames in batch), strict=True)))
             )
             parts.append(Tokens(streams, np.array([frames.seconds for frames in batch])))
-        tokens = Tokens.stack(parts)
+            verdicts += [frames.is_speech for frames in batch if frames.is_speech is not None]
+        tokens = replace(Tokens.stack(parts), is_speech=verdicts or None)
         return tokens if pieces else tokens[np.arange(0)]
 
     def count_paths(self, paths: Iterable[PhonePath]) -> Counts:
