@@ -52,7 +52,7 @@ SlurmdParameters=config_overrides
 MaxArraySize=${SLURM_MAX_ARRAY_SIZE:-1001}
 KillWait=2
 NodeName=$host NodeAddr=127.0.0.1 CPUs=$(nproc) RealMemory=$(awk '/MemTotal/ { print int($2 / 1024) }' /proc/meminfo)
-PartitionName=main Nodes=ALL Default=YES State=UP
+PartitionName=main Nodes=ALL Default=YES MaxTime=2-00 State=UP
 CONF
   [ -f "$dir/munge.key" ] || mungekey --create --keyfile="$dir/munge.key"
   export SLURM_CONF="$dir/slurm.conf"

@@ -65,6 +65,12 @@ def test_a_rejected_submission(project):
     assert "Slurm rejected the jobs" in said and "invalid partition" in said.lower()
 
 
+def test_jobs_that_could_never_start_are_not_waited_for(project):
+    (project / "small.yaml").write_text(SMALL + "jobs: {time: 9-00}\n")
+    assert "can never start the jobs (Partition" in run(project, "--cmd", "slurm", status=1).stderr
+    wait_for(lambda: not queue(), 15)
+
+
 def test_a_failed_task(project):
     for path in project.glob("audio/test_*"):
         path.write_bytes(b"")

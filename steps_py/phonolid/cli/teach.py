@@ -60,7 +60,7 @@ def train(folder: Path | None, data_dir: Path | None, output: Path, **settings: 
             "any figure holds for the same voices "
             "only, and confidence is set cautiously. Use LANGUAGE/SPEAKER/file, with more speakers."
         )
-    _finish(report, lines, output)
+    _finish(report, lines, output, folder)
 
 
 @click.command()
@@ -72,12 +72,15 @@ def enroll(folder: Path | None, data_dir: Path | None, language: str, output: Pa
 
     report = api.enroll(_source(folder, data_dir), language, output, data_dir=bool(data_dir), **settings)
     advice = "No speakers, or fewer than 3, are named. More voices, as SPEAKER/file, help more than more minutes."
-    _finish(report, [advice] * bool(report.few_speakers), output)
+    _finish(report, [advice] * bool(report.few_speakers), output, folder)
 
 
-def _finish(report: "Teaching", lines: list[str], output: Path) -> None:
+def _finish(report: "Teaching", lines: list[str], output: Path, folder: Path | None) -> None:
     from phonolid.cli.printing import plain
+    from phonolid.corpus.folders import find_files, is_audio
 
+    if others := sorted(path for path in (find_files(folder) if folder else ()) if not is_audio(path)):
+        click.echo(plain(f"Passed over as not audio: {len(others)} files, such as {others[0]}"))
     learnt = [f"{language}: {minutes:.1f} minutes of speech" for language, minutes in report.minutes.items()]
     moved = [f"No longer background: {', '.join(report.no_longer_background)}."] * bool(report.no_longer_background)
     for line in [*(f"No speech in {name}" for name in report.silent), *learnt, *lines, *moved, f"Wrote {output}"]:

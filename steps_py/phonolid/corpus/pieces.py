@@ -19,10 +19,16 @@ class Piece(NamedTuple):
 
 
 class Cutter:
-    """Audio of up to `longest` seconds stays whole. Longer audio sheds pieces of `length` until that much is left."""
+    """Audio of up to `longest` seconds stays whole. Longer audio sheds pieces of `length` until that much is left.
 
-    def __init__(self, rate: int, length: float = PIECE_SECONDS, longest: float = LONGEST_PIECE_SECONDS) -> None:
+    Each piece begins `overlap` seconds before the one before it ends.
+    """
+
+    def __init__(
+        self, rate: int, length: float = PIECE_SECONDS, longest: float = LONGEST_PIECE_SECONDS, overlap: float = 0
+    ) -> None:
         self._rate, self._length, self._longest = rate, round(length * rate), round(longest * rate)
+        self._hop = self._length - round(overlap * rate)
         self._waiting: list[np.ndarray] = []
         self._waiting_samples = self._position = 0
 
@@ -35,8 +41,8 @@ class Cutter:
             samples = np.concatenate(self._waiting)
             while len(samples) > self._longest:
                 pieces += _distinct_sounds(self._position / self._rate, samples[: self._length])
-                samples = samples[self._length :]
-                self._position += self._length
+                samples = samples[self._hop :]
+                self._position += self._hop
             self._waiting, self._waiting_samples = [samples], len(samples)
         return pieces
 

@@ -73,9 +73,9 @@ def _loose_numbers(cells: list[str], where: str, problems: list[str]) -> Iterato
 
 
 def read_pairs(path: Path) -> dict[str, str]:
-    """A key or a label map: two words on each line."""
+    """A key or a label map: two words on each line, under a header or not."""
     problems: list[str] = []
-    table = read_keyed(path, problems)
+    table = {key: row for key, row in read_keyed(path, problems).items() if column_name(key) != _ID_COLUMN}
     problems += [
         f"{path}:{number}: '{key}' needs one language after it, but has '{value}'."
         for key, (number, value) in table.items()

@@ -25,6 +25,7 @@ _ENDED = {
     "TIMEOUT",
 }
 _REMEDIES = {"TIMEOUT": "; raise `time` under `jobs`", "OUT_OF_MEMORY": "; raise `memory` under `jobs`"}
+_NEVER_STARTS = re.compile(r"PENDING (Partition(?:Config|TimeLimit|NodeLimit)|BadConstraints|\w*Max\w*PerJob\w*)")
 _LONGEST_POLL_SECONDS = 15
 _PATIENCE_SECONDS = 600
 """For how long the controller may be unreachable."""
@@ -32,7 +33,7 @@ _PATIENCE_SECONDS = 600
 
 class SlurmLauncher:
     def __init__(self, settings: JobSettings, experiment: Path) -> None:
-        for program in ("sbatch", "squeue", "scancel", "scontrol"):
+        for program in ("sbatch", "squeue", "scancel", "scontrol", "sinfo"):
             if not shutil.which(program):
                 raise PhonolidError(
                     f"--cmd slurm needs '{program}', which is not on PATH. Load Slurm, or use --cmd local."
@@ -70,7 +71,7 @@ class SlurmLauncher:
         options = [
             f"--mem={own.memory or settings.memory}",
             f"--time={own.time or settings.time}",
-            f"--cpus-per-task={array.threads}",
+            f"--cpus-per-task={min([array.threads, *_cores_of_nodes()])}",
             *(word for option in extra for word in shlex.split(option)),
             f"--job-name={self._name}",
             f"--array=0-{count - 1}" + (f"%{settings.max_running}" if settings.max_running else ""),
@@ -91,14 +92,18 @@ class SlurmLauncher:
         began = answered = time.monotonic()
         while True:
             try:
-                listing = _call(["squeue", "--noheader", "--array", "--states=all", "--format=%i %T", *self._mine])
-                states = dict(line.split()[:2] for line in listing.splitlines())
-                if _ENDED.issuperset(states.values()):
-                    return states
-                answered = time.monotonic()
+                listing = _call(["squeue", "--noheader", "--array", "--states=all", "--format=%i %T %r", *self._mine])
             except PhonolidError:
                 if time.monotonic() - answered > _PATIENCE_SECONDS:
                     raise
+            else:
+                answered, states = time.monotonic(), dict(line.split()[:2] for line in listing.splitlines())
+                if _ENDED.issuperset(states.values()):
+                    return states
+                if never := _NEVER_STARTS.search(listing):
+                    raise PhonolidError(
+                        f"Slurm can never start the jobs ({never[1]}). Check `jobs` in the configuration."
+                    )
             tick()
             time.sleep(min(0.3 + (time.monotonic() - began) / 20, _LONGEST_POLL_SECONDS))
 
@@ -108,6 +113,10 @@ def _largest_array() -> int:
     if (size := min(map(int, limits), default=1000)) == 0:
         raise PhonolidError('This cluster has job arrays turned off. Use a Kaldi launcher: --cmd "slurm.pl".')
     return size
+
+
+def _cores_of_nodes() -> list[int]:
+    return [int(count) for count in re.findall(r"\d+", _call(["sinfo", "--noheader", "--exact", "--format=%c"]))]
 
 
 def _call(command: list[str], text: str = "") -> str:

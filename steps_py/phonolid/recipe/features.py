@@ -73,7 +73,7 @@ class Features(Step):
             speech = find_speech(samples, self.settings)
             checksum = hashlib.sha1(speech.features.tobytes()).hexdigest()[:16]
             info = PieceInfo(utterance.id, utterance.id, start, channel, speed, len(speech.features), checksum)
-            found.append((info, speech))
+            found.append((info, Speech(speech.features, speech.kept)))  # without the samples, which are large
         if len(found) == 1:
             return found
         return [(info._replace(key=f"{info.key}#{n:05d}"), speech) for n, (info, speech) in enumerate(found)]

@@ -36,7 +36,6 @@ from phonolid.recipe.recognisers import (
 from phonolid.recipe.sources import Sources
 from phonolid.recipe.step import Step, digest
 from phonolid.system.bundle import find_bundle
-from phonolid.system.tokenizer import Counting
 
 AnyStep = TypeVar("AnyStep", bound=Step)
 
@@ -139,7 +138,7 @@ class FrontPlan:
     def phone_weights(self, tokenizer: schema.TokenizerSettings) -> PhoneWeights:
         """From 1-best phones with no grammar, on the grammar's data."""
         data = (tokenizer.grammar and tokenizer.grammar.data) or self.config.train
-        kept = {"recogniser", "decoder", "ignore", "search", *["acoustic_scale"] * (tokenizer.counts == "best")}
+        kept = {"recogniser", "decoder", "ignore", "search"}
         plain = schema.TokenizerSettings(order=1, **tokenizer.model_dump(include=kept))
         name = f"{plain.recogniser}+plain-{digest(plain.model_dump(mode='json'))[:6]}"
         self.tokenizers[name] = plain
@@ -162,7 +161,7 @@ class FrontPlan:
         )
         if own.decoder == "fused":
             self.add(KaldiCheck, f"{folder}/check", stage, graphs, features)
-        counting = Counting(**own.model_dump(include=set(Counting.model_fields)))
+        counting = own.counting()
         return self.add(
             Decode,
             f"{folder}/decode/{leaf.full_name}",

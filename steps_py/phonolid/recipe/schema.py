@@ -122,6 +122,16 @@ class TokenizerSettings(Counting):
     search: KaldiSearch = KaldiSearch()
     encoder: EncoderSettings | None = None
 
+    @property
+    def scale(self) -> float:
+        """At a scale of 1 the sound drowns a grammar's weights, and TALM's tokenizers hardly differ."""
+        is_weighted = self.grammar and self.grammar.kind != "topt" and self.counts == "best"
+        return self.acoustic_scale or (0.25 if is_weighted else super().scale)
+
+    def counting(self) -> Counting:
+        chosen = {"acoustic_scale": self.scale} if self.grammar else {}
+        return Counting(**self.model_dump(include=set(Counting.model_fields)) | chosen)
+
 
 RecogniserSettings = (
     MonophoneSettings | TriphoneSettings | MergedSettings | ImportedSettings | BundledSettings | NetworkSettings

@@ -20,6 +20,11 @@ class Heard(NamedTuple):
     evidence: Evidence
     seconds: float
 
+    def frames(self) -> np.ndarray:
+        """Where in the piece the speech is."""
+        verdicts = (tokens.is_speech[0] for tokens in self.evidence.values() if tokens.is_speech)
+        return np.flatnonzero(self.speech.kept)[next(verdicts, slice(None))]
+
 
 def hear(model: Model, piece: Piece, speech: Speech | None = None) -> Heard:
     speech = speech or find_speech(piece.samples, model.features)

@@ -16,7 +16,7 @@ from phonolid.system.decision import Decision
 from phonolid.system.explanation import explain
 from phonolid.system.listening import Heard, Tally, hear
 from phonolid.system.result import Result
-from phonolid.system.timeline import CELL_SECONDS, Timeline
+from phonolid.system.timeline import CELL_OVERLAP, CELL_SECONDS, Timeline
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Stream:
         self._model, self._decision, self._request = model, decision, request
         self._rate, own_rate = rate, model.features.sample_rate
         self._resampler = Resampler(rate, own_rate, channels)
-        self._cutter, self._cell_cutter = Cutter(own_rate), Cutter(own_rate, CELL_SECONDS, CELL_SECONDS + 0.5)
+        self._cutter, self._cell_cutter = Cutter(own_rate), Cutter(own_rate, CELL_SECONDS, CELL_SECONDS, CELL_OVERLAP)
         self._tallies = [Tally()] * channels
         self._timelines = [Timeline(decision.answers, decision.log_priors) for _ in range(channels)]
         self._carriers: set[tuple[int, ...]] = set()
@@ -105,7 +105,7 @@ class Stream:
     def _add_cell(self, timelines: list[Timeline], heard: Heard) -> None:
         if heard.seconds >= SHORTEST_SPEECH_SECONDS:
             scores = self._decision.log_likelihoods(self._model.system.score([""], heard.evidence).values[0])
-            first, last = heard.piece.start + np.flatnonzero(heard.speech.kept)[[0, -1]] / FRAMES_PER_SECOND
+            first, last = heard.piece.start + heard.frames()[[0, -1]] / FRAMES_PER_SECOND
             for channel in heard.piece.channels:
                 timelines[channel].add(float(first), float(last) + 0.02, scores)
 

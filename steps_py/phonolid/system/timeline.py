@@ -7,9 +7,9 @@ import numpy as np
 
 from phonolid.system.result import Segment
 
-CELL_SECONDS = 2.5
-_EVIDENCE_SCALE = 1.0
-_CHANGE_COST = 4.0
+CELL_SECONDS, CELL_OVERLAP = 5.0, 3.5
+_EVIDENCE_SCALE = 1 - CELL_OVERLAP / CELL_SECONDS
+_CHANGE_COST = 2.0
 _LONGEST_PAUSE = 2.0
 
 
@@ -28,7 +28,11 @@ class Timeline:
         return other
 
     def add(self, start: float, end: float, log_likelihoods: np.ndarray) -> None:
-        """A cell with speech from `start` to `end`."""
+        """A cell with speech from `start` to `end`. Where cells overlap, each gets half of the shared time."""
+        if self._cells and start < self._cells[-1][1]:
+            earlier_start, earlier_end, stayed, leader = self._cells[-1]
+            start = min(max((start + earlier_end) / 2, earlier_start), end)
+            self._cells[-1] = earlier_start, start, stayed, leader
         leader = int(self._scores.argmax())
         changing = self._scores[leader] - _CHANGE_COST + self._entry
         self._cells.append((start, end, self._scores >= changing, leader))
@@ -37,7 +41,8 @@ class Timeline:
     def segments(self) -> tuple[Segment, ...]:
         labelled, answer = [], int(self._scores.argmax())
         for start, end, stayed, leader in reversed(self._cells):
-            labelled.append(Segment(round(start, 2), round(end, 2), self._answers[answer]))
+            if end > start:
+                labelled.append(Segment(round(start, 2), round(end, 2), self._answers[answer]))
             answer = answer if stayed[answer] else leader
         return tuple(_merged(labelled[::-1]))
 
