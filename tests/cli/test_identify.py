@@ -142,7 +142,9 @@ def test_train_and_enroll(bundle, tmp_path):
 
     said = phonolid("train", "mine", "-o", "trained", "--model", bundle, cwd=tmp_path).stdout
     assert "Error to expect" in said and "same voices" not in said and "No longer background: b1" in said
-    assert answers("trained") == ["b1", "dd", "unknown"]
+    assert answers("trained")[:2] == ["b1", "dd"]
+    taught, replaced = (own["posteriors"]["unknown"] for own in lines("trained", "dd.wav", "aa.wav", cwd=tmp_path))
+    assert replaced > 10 * taught  # a language that the model no longer has is background now
     enrol = ["enroll", "mine/b1", "--language", "bee", "--model", bundle, "-o"]
     assert "No longer background: b1" in phonolid(*enrol, "enrolled", cwd=tmp_path).stdout  # known by its sound
     assert answers("enrolled")[::2] == ["bee", "aa"]

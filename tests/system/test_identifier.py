@@ -119,3 +119,10 @@ def test_the_shipped_model_opens_and_takes_no_tone_for_speech():
     time = np.arange(10 * RATE) / RATE
     busy = (np.sin(2 * np.pi * 480 * time) + np.sin(2 * np.pi * 620 * time)) * (time % 1 < 0.5)
     assert identifier.identify(busy, RATE).status == "no_speech"
+
+
+def test_many_files_come_back_in_order_from_any_number_of_cores(identifier, corpus):
+    paths = sorted(corpus.glob("audio/test_*.wav"), reverse=True)
+    results = list(identifier.identify_files(paths, jobs=3))
+    assert [result.file for result in results] == list(map(str, paths))
+    assert [result.language for result in results] == [identifier.identify(path).language for path in paths]

@@ -19,28 +19,28 @@ from phonolid.kaldi.graph import compile_graph
 from phonolid.kaldi.model import describe, read_model, write_merged
 from phonolid.kaldi.workspace import Workspace
 from phonolid.models.counts import Batch
-from phonolid.models.talm import GrammarShape, phone_weights
+from phonolid.models.talm import TALM_SCALE, GrammarShape, phone_weights
 from phonolid.system.tokenizer import Counting, Tokenizer
 
 GRAMMARS, MERGED_PHONES = 14, 170
 
 
 class Decoders:
-    def __init__(self, material: Material, merged: bool) -> None:
-        self.space = space = Workspace(material.folder / f"decoding-{merged}", log=False)
+    def __init__(self, material: Material, merged: bool, scale: float) -> None:
+        self.space = space = Workspace(material.folder / f"decoding-{merged}-{scale}", log=False)
         space.folder.mkdir()
         self.recogniser = _merge(material, space) if merged else material.monophones[0].load()
         if not merged:
             material.monophones[0].link_into(space)
         assert isinstance(self.recogniser.acoustics, Gmm)
         self.gmm = self.recogniser.acoustics
-        inputs = [self.recogniser.inputs(own) for own in material.test_features(40 if merged else 200)]
+        inputs = [self.recogniser.inputs(own) for own in material.test_features(25 if merged else 120)]
         write_matrices(space / "feats.ark", ((str(n), own) for n, own in enumerate(inputs)))
         write_matrices(space / "moment.ark", [("0", inputs[0][:3])])
         self.seconds = sum(map(len, inputs)) / 100
         self.talm = _talm(material, self.recogniser)
         for name, grammar in [("flat", self.recogniser.flat_grammar()[0]), *enumerate(self.talm)]:
-            compile_graph(space, self.recogniser.kaldi_ids, grammar, 1.0)
+            compile_graph(space, self.recogniser.kaldi_ids, grammar, scale)
             (space / "HCLG.fst").rename(space / f"{name}.fst")
 
     def ours(self, grammars: np.ndarray, counting: Counting) -> float:
@@ -100,25 +100,25 @@ def _talm(material: Material, recogniser: Recogniser) -> np.ndarray:
 
 
 _decoders = functools.cache(Decoders)
-_BEST = "gmm-decode-faster --acoustic-scale=1 --beam=16 final.mdl {}.fst ark:feats.ark ark:words.ark"
-_MAPPED = "decode-faster-mapped --acoustic-scale=1 --beam=16 final.mdl {}.fst ark:likes.ark ark:words.ark"
+_BEST = "gmm-decode-faster --acoustic-scale={1} --beam=16 final.mdl {0}.fst ark:feats.ark ark:words.ark"
+_MAPPED = "decode-faster-mapped --acoustic-scale={1} --beam=16 final.mdl {0}.fst ark:likes.ark ark:words.ark"
 
 
-def _many_grammars(material: Material, merged: bool, mapped: bool) -> Row:
-    own = _decoders(material, merged)
-    commands = [(_MAPPED if mapped else _BEST).format(n) for n in range(GRAMMARS)]
+def _many_grammars(material: Material, merged: bool, mapped: bool, scale: float = TALM_SCALE) -> Row:
+    own = _decoders(material, merged, scale)
+    commands = [(_MAPPED if mapped else _BEST).format(n, scale) for n in range(GRAMMARS)]
     first = ["gmm-compute-likes final.mdl ark:feats.ark ark:likes.ark"] * mapped
-    return own.row(own.ours(own.talm, Counting()), own.kaldi([*first, *commands]))
+    return own.row(own.ours(own.talm, Counting(acoustic_scale=scale)), own.kaldi([*first, *commands]))
 
 
 def _one_best(material: Material) -> Row:
-    own = _decoders(material, False)
-    return own.row(own.ours(own.recogniser.flat_grammar(), Counting()), own.kaldi([_BEST.format("flat")]))
+    own = _decoders(material, False, 1.0)
+    return own.row(own.ours(own.recogniser.flat_grammar(), Counting()), own.kaldi([_BEST.format("flat", 1)]))
 
 
 def _expected_counts(material: Material) -> Row:
     """Kaldi only makes the lattices, and at scale 1: at 0.1 its beam prunes little, and it is slower."""
-    own = _decoders(material, False)
+    own = _decoders(material, False, 1.0)
     lattices = (
         "gmm-latgen-faster --acoustic-scale=1 --beam=13 --lattice-beam=4 final.mdl flat.fst ark:feats.ark ark:lat.ark"
     )
@@ -128,7 +128,7 @@ def _expected_counts(material: Material) -> Row:
 
 
 def _likelihoods(material: Material) -> Row:
-    own = _decoders(material, False)
+    own = _decoders(material, False, 1.0)
     inputs = [features for _, features in read_matrices(own.space / "feats.ark")]
     ours = (
         2
@@ -149,6 +149,8 @@ ROWS: dict[str, Callable[[Material], Row]] = {
     "talm_mapped": functools.partial(_many_grammars, merged=False, mapped=True),
     "talm_merged": functools.partial(_many_grammars, merged=True, mapped=False),
     "talm_merged_mapped": functools.partial(_many_grammars, merged=True, mapped=True),
+    "talm_scale_1": functools.partial(_many_grammars, merged=False, mapped=False, scale=1.0),
+    "talm_merged_scale_1": functools.partial(_many_grammars, merged=True, mapped=False, scale=1.0),
     "one_best": _one_best,
     "expected_counts": _expected_counts,
     "likelihoods": _likelihoods,

@@ -39,15 +39,17 @@ def write_lre07(path: Path, test: str, scores: Scores, trials: Trials) -> None:
 def read_score_table(path: Path) -> Scores:
     header, rows = read_headed(
         path,
-        lambda cells: len(cells) > 2 and column_name(cells[0]) == _ID_COLUMN,
-        f"'{_ID_COLUMN}' and then two or more language codes",
+        lambda cells: len(cells) > 2 and _ID_COLUMN in map(column_name, cells),
+        f"'{_ID_COLUMN}' and two or more language codes",
         delimiters="\t,;| ",
     )
-    languages = tuple(canonical(unguarded(cell)) for cell in header[1:])
+    id_column = list(map(column_name, header)).index(_ID_COLUMN)
+    languages = tuple(canonical(unguarded(cell)) for n, cell in enumerate(header) if n != id_column)
     problems = [f"{path}: two columns are named '{name}'. Keep one." for name, n in Counter(languages).items() if n > 1]
     lines: dict[str, int] = {}
     values = array.array("d")
-    for number, (name, *cells) in rows:
+    for number, cells in rows:
+        name = cells.pop(id_column)
         if (first := lines.setdefault(canonical(unguarded(name)), number)) != number:
             problems.append(f"{path}:{number}: '{name}' is already on line {first}. Keep one of them.")
             continue

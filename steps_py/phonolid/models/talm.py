@@ -9,6 +9,8 @@ from phonolid.base.settings import Settings
 from phonolid.models.counts import Batches
 from phonolid.models.svm import fit_svm, gather_vectors
 
+TALM_SCALE = 0.25
+"""The acoustic scale to decode with. At 1 the sound drowns a grammar's weights, and the tokenizers hardly differ."""
 _PENALTY = 1.0
 _LEAST_SHARE = 1e-3
 """Of the mean probability: a weight of zero would otherwise remove its phone."""

@@ -15,7 +15,7 @@ from phonolid.models.lda import LdaScorer
 from phonolid.models.network_training import NetworkShape
 from phonolid.models.ngram import NgramScorer
 from phonolid.models.open_set import OpenSetBackend
-from phonolid.models.talm import GrammarShape
+from phonolid.models.talm import TALM_SCALE, GrammarShape
 from phonolid.models.vpf import VpfScorer
 from phonolid.models.vsm import GmmBackend, VsmScorer
 from phonolid.system.bundle import DEFAULT_MODEL
@@ -124,9 +124,8 @@ class TokenizerSettings(Counting):
 
     @property
     def scale(self) -> float:
-        """At a scale of 1 the sound drowns a grammar's weights, and TALM's tokenizers hardly differ."""
         is_weighted = self.grammar and self.grammar.kind != "topt" and self.counts == "best"
-        return self.acoustic_scale or (0.25 if is_weighted else super().scale)
+        return self.acoustic_scale or (TALM_SCALE if is_weighted else super().scale)
 
     def counting(self) -> Counting:
         chosen = {"acoustic_scale": self.scale} if self.grammar else {}
