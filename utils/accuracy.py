@@ -31,11 +31,16 @@ RATE, LONG_SECONDS, TURN_SECONDS = 8000, 10, 20
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
+def say(name: str, value: str) -> None:
+    print(f"{name:<58} {value}", flush=True)
+
+
+def show_mean(name: str, values: np.ndarray, voices: Sequence[str], signed: bool = False) -> None:
+    say(name, percent(values.mean(), mean_interval(values, voices), signed))
+
+
 def show(name: str, events: Sequence[bool] | np.ndarray, voices: Sequence[str] | np.ndarray) -> None:
-    print(
-        f"{name:<58} {percent(float(np.mean(events)), rate_interval(np.array(events), list(voices)))} of {len(events)}",
-        flush=True,
-    )
+    say(name, f"{percent(float(np.mean(events)), rate_interval(np.array(events), list(voices)))} of {len(events)}")
 
 
 def read_samples(utterances: Sequence[Utterance]) -> list[np.ndarray]:
@@ -76,9 +81,8 @@ def known_languages(model: str, known: Sequence[Utterance]) -> None:
             show(f"{mode}, {length} clips: error", (said != truth)[own], voices[own])
             if mode == "default":
                 show(f"{mode}, {length} clips: called unknown", (said == "unknown")[own], voices[own])
-            print(
-                f"{f'{mode}, {length} clips: calibration error':<58} {calibration_error(confidence[own], (said == truth)[own]):.3f}"
-            )
+            error = calibration_error(confidence[own], (said == truth)[own])
+            say(f"{mode}, {length} clips: calibration error", f"{error:.3f}")
 
 
 def other_channels(model: str, known: Sequence[Utterance], samples: list[np.ndarray]) -> None:
@@ -150,9 +154,7 @@ def timeline(model: str, known: Sequence[Utterance], samples: list[np.ndarray]) 
         "all the time": np.array(right),
         "the time with speech": np.array(right) / np.mean(labelled),
     }.items():
-        print(
-            f"{f'timeline: right, of {name}':<58} {percent(shares.mean(), mean_interval(shares, list(map(str, range(len(shares))))))}"
-        )
+        show_mean(f"timeline: right, of {name}", shares, list(map(str, range(len(shares)))))
 
 
 def halves(own: list[Utterance], minutes: float) -> Iterator[list[Utterance]]:
@@ -184,9 +186,7 @@ def enrolment(
             recalled = answers(identifier, tested) == [u.language for u in tested]
             show(f"enrolled from {minutes:g} min, {mode}: recall", recalled, [u.voice for u in tested])
         cost = (answers(identifier, known) != truth).astype(float) - before
-    print(
-        f"{'  added error on the known languages':<58} {percent(cost.mean(), mean_interval(cost, [u.voice for u in known]), signed=True)}"
-    )
+    show_mean("  added error on the known languages", cost, [u.voice for u in known], signed=True)
 
 
 @click.command(help=__doc__)

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 from scipy.special import erf, softmax
-from support import ROOT, phonolid, read_tsv, run
-from synthetic import RATE, speak, write_speech
 
 from phonolid.decoder.whisper import WhisperEncoder, log_mels
+from support import ROOT, phonolid, read_tsv, run
+from synthetic import RATE, speak, write_speech
 
 WIDTH, HEADS = 32, 2
 
@@ -96,7 +96,8 @@ systems:
 
 def test_other_models_import_no_neural_library(bundle):
     code = (
-        "import sys, numpy, phonolid, phonolid.recipe.run; phonolid.load(sys.argv[1]).identify(numpy.zeros(8000), 8000);"
+        "import sys, numpy, phonolid, phonolid.recipe.run;"
+        "phonolid.load(sys.argv[1]).identify(numpy.zeros(8000), 8000);"
         "print({'onnx', 'onnxruntime', 'torch', 'huggingface_hub', 'safetensors'} & set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", code, bundle], capture_output=True, text=True).stdout == "set()\n"

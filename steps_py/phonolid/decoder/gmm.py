@@ -6,7 +6,6 @@ BLAS spends much of a product this thin on packing and on writing it out. Here i
 import functools
 import math
 from dataclasses import dataclass
-
 from typing import Any
 
 import numpy as np

@@ -157,17 +157,26 @@ class _Run:
                 self._dispatcher.build(steps)
                 for step in steps:
                     del waiting[step.folder]
-                    for line in step.summary():
-                        self._say(f"  {self._name(step)}: {line}")
+                self._summarise(steps)
         self._say(f"  built {len(stale)} step{'s' * (len(stale) > 1)} in {time.monotonic() - began:.0f} s")
+
+    def _summarise(self, steps: Sequence[Step]) -> None:
+        """What three or more steps all have to say is said once."""
+        sayers = defaultdict(list)
+        for step in steps:
+            for line in step.summary():
+                sayers[line].append(self._name(step))
+        for line, names in sayers.items():
+            for name in names if len(names) < 3 else [f"{names[0]} and {len(names) - 1} more"]:
+                self._say(f"  {name}: {line}")
 
     def _begin_stage(self, stage: int) -> None:
         if stage not in self._stages_begun:
             self._stages_begun.add(stage)
             self._say(f"Stage {stage}: {STAGES[stage]}")
 
-    def _name(self, step: Step) -> Path:
-        return step.folder.relative_to(self._experiment.folder)
+    def _name(self, step: Step) -> str:
+        return str(step.folder.relative_to(self._experiment.folder))
 
     def _publish(self, source: Path, target: Path) -> None:
         if not (target.exists() and filecmp.cmp(source, target, shallow=False)):
