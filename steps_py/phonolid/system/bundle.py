@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from phonolid.base import storage
 from phonolid.base.errors import PhonolidError, suggest
@@ -45,7 +46,7 @@ class Model:
         return self
 
     def tokenize(self, pieces: Sequence[Speech]) -> Evidence:
-        evidence, verdicts = dict[str, Tokens](), {}
+        evidence, verdicts = dict[str, Tokens](), dict[object, Any]()
         for name, tokenizer in self.tokenizers.items():
             network = tokenizer.recogniser.acoustics
             recogniser = network.centre.tobytes() if isinstance(network, Network) else name  # equal for equal networks
