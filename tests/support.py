@@ -3,6 +3,7 @@
 import csv
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -40,10 +41,14 @@ def run(folder, *arguments, config="small.yaml", **options):
     return phonolid("run", "--config", config, *arguments, cwd=folder, **options)
 
 
-def start(folder, *arguments, env=None):
-    command = [*COMMAND, "run", "--config", "small.yaml", *arguments]
+def start(folder, *arguments):
     return subprocess.Popen(
-        command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=env and os.environ | env
+        [*COMMAND, "run", "--config", "small.yaml", *arguments],
+        cwd=folder,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a shell's background jobs ignore Ctrl-C
     )
 
 

@@ -80,22 +80,22 @@ def test_a_failed_task(project):
 
 def test_a_killed_task(stuck):
     subprocess.run(["scancel", *queue()], check=True)
-    assert "as CANCELLED" in stuck.stdout.read() and stuck.wait() == 1
+    assert stuck.wait(60) == 1 and "as CANCELLED" in stuck.stdout.read()
 
 
 def test_ctrl_c_cancels_the_jobs(stuck):
     assert queue()
     stuck.send_signal(signal.SIGINT)
-    assert stuck.wait() == 130
+    assert stuck.wait(60) == 130
     wait_for(lambda: not queue(), 15)
     assert queue("%T", "--states=all", "--sort=-i")[0] == "CANCELLED"
 
 
 def test_the_next_run_cancels_what_a_killed_driver_left(stuck, project):
     stuck.kill()
-    stuck.wait()
+    stuck.wait(60)
     (left,) = queue()
     with start(project, "--cmd", "slurm", "--stop-stage", "0") as second:
         wait_for(lambda: queue("%T", "--states=all", f"--jobs={left}") == ["CANCELLED"])
         (project / "hold").rmdir()
-        assert second.wait() == 0
+        assert second.wait(60) == 0
