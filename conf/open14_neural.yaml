@@ -15,4 +15,4 @@ systems:
     background: others_train
     calibration: {offsets: false, duration: false}
 
-export: best
+export: {system: best, enrolment_margin: 0.1}

@@ -82,7 +82,9 @@ def test_priors():
 def test_the_explanation_names_sequences_of_the_winner(identifier):
     why = identifier.identify(AA, RATE, explain=True).explanation
     assert why.winner == "aa" and why.phones.count("a") > 10
-    assert {"a m", "m a", "a s", "s a", "f a"} & {sequence.phones for sequence in why.sequences[:3]}
+    said = speak("aa", "new", 0, words=100)[1].replace(" ", "")
+    assert len(why.sequences) >= 3 and all(own.phones.replace(" ", "") in said for own in why.sequences[:3])
+    assert why.sequences[0].weight >= why.sequences[-1].weight > 0
 
 
 def test_one_file_for_each_language_still_makes_a_model(bundle, tmp_path):

@@ -26,7 +26,7 @@ class Trials:
         return Trials(self.scores[rows], self.truth[rows], None if self.unknown is None else self.unknown[rows])
 
     def closed_set(self) -> "Trials":
-        return self[self.truth != OUT_OF_SET]
+        return self[self.truth != OUT_OF_SET] if OUT_OF_SET in self.truth else self
 
     @cached_property
     def is_target(self) -> np.ndarray:
@@ -44,7 +44,7 @@ class Trials:
 
     @cached_property
     def open_ratios(self) -> np.ndarray:
-        return self._against_rivals(self.unknown)
+        return self.ratios if self.unknown is None else self._against_rivals(self.unknown)
 
     def pair_errors(self) -> np.ndarray:
         """For each trial, the share of two-language choices that it gets wrong."""
@@ -114,8 +114,7 @@ def cprimary(trials: Trials) -> float:
 
 def pooled_ratios(trials: Trials) -> tuple[np.ndarray, np.ndarray]:
     """The detection scores of all closed-set target trials, and of all non-target trials."""
-    closed = trials.closed_set()
-    return closed.ratios[closed.is_target], closed.ratios[~closed.is_target]
+    return trials.ratios[trials.is_target], trials.ratios[~trials.is_target & (trials.truth != OUT_OF_SET)[:, None]]
 
 
 def cllr(targets: np.ndarray, non_targets: np.ndarray) -> float:

@@ -36,6 +36,8 @@ class Scores:
 
     def columns(self, languages: Sequence[str]) -> "Scores":
         """In that order. A language that was not scored gets NaN."""
+        if tuple(languages) == self.languages:
+            return self
         at = [self.languages.index(name) if name in self.languages else -1 for name in languages]
         values = np.column_stack([self.values, np.full(len(self.utterances), np.nan)])
         return Scores(self.utterances, tuple(languages), values[:, at], self.seconds)

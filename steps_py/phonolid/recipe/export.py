@@ -14,6 +14,7 @@ class Export(Step):
     system: FitSystem
     reference: FitReference | None
     unknown_prior: float
+    enrolment_margin: float
     kind = "evaluate"
     published = ("model.zip",)
 
@@ -24,7 +25,7 @@ class Export(Step):
             name: own.tokenizer().relocatable() if isinstance(own, Encode) else own.tokenizer()
             for name, own in decodes.items()
         }
-        model = Model(tokenizers, self.system.system(), reference, self.unknown_prior)
+        model = Model(tokenizers, self.system.system(), reference, self.unknown_prior, self.enrolment_margin)
         save_bundle(self.folder / "model.zip", model)
 
     def summary(self) -> Iterator[str]:

@@ -35,7 +35,13 @@ class Plan(FrontPlan):
         if export := config.exported:
             self._check_one_front_end(export.system)
             self.add(
-                Export, "export", 9, self.system(export.system), self._reference(export.system), export.unknown_prior
+                Export,
+                "export",
+                9,
+                self.system(export.system),
+                self._reference(export.system),
+                export.unknown_prior,
+                export.enrolment_margin,
             )
         sources.check()
 

@@ -211,6 +211,7 @@ ExperimentSettings = Comparison | Sweep | PhoneSources | Suites | Standardizatio
 class Export(Settings):
     system: str
     unknown_prior: float = Field(0.3, gt=0, lt=1)
+    enrolment_margin: float = Field(0, ge=0, lt=1)
 
 
 class Config(Settings):

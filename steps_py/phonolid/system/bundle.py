@@ -33,6 +33,8 @@ class Model:
     system: System
     reference: Reference | None
     unknown_prior: float
+    enrolment_margin: float
+    """What an enrolled language must win by, as a share of a typical language's own score."""
 
     @property
     def features(self) -> FeatureSettings:

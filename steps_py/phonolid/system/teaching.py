@@ -100,7 +100,7 @@ class _Parts:
             raise PhonolidError(
                 "Only a model with `scorer: lda` and its default back end can be taught. Use the shipped one."
             )
-        self.front, self.classes = system.front, system.front.scorer
+        self.front, self.classes, self.margin = system.front, system.front.scorer, model.enrolment_margin
         self.targets = [name for name in system.languages if name != UNKNOWN]
         self.background = system.backend if isinstance(system.backend, OpenSet) else None
 
@@ -110,6 +110,8 @@ class _Parts:
         """Old targets that are not kept join the background. Also returns the languages that leave it."""
         old = self.front.classes
         taught = self.classes.taught(lesson.store.batches(labels, labels >= 0), len(languages))
+        if keep_targets:
+            taught = replace(taught, offsets=taught.offsets - self.margin * taught.typical_signal / 2)
         kept = self.targets if keep_targets else []
         dropped = self._same_languages(lesson, languages, labels) - set(kept)
         position = {name: old.index(name) for name in kept} | {name: len(old) + n for n, name in enumerate(languages)}
