@@ -27,7 +27,7 @@ def pip_command() -> list[str | Path]:
     wheel, _ = urllib.request.urlretrieve(
         urllib.parse.urljoin("https://pypi.org/simple/pip/", link), ENVIRONMENT / "pip.whl"
     )
-    subprocess.run([PYTHON, Path(wheel, "pip"), "install", "--quiet", "pip"], check=True)
+    subprocess.run([PYTHON, Path(wheel, "pip"), "install", "--quiet", "--ignore-installed", "pip"], check=True)
     return [PYTHON, "-m", "pip"]
 
 
