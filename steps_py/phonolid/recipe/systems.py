@@ -137,16 +137,9 @@ class FitSystem(Step):
 
     def _check_languages(self, modelled: tuple[str, ...], languages: tuple[str, ...]) -> None:
         """A sum passes the scorer's columns on, so they must be the system's languages."""
-        shared = languages[:-1] if self.backend.kind == "open_set" else languages
-        if (
-            self.backend.kind in ("sum", "open_set")
-            and shared != modelled[: len(shared) if shared != languages else None]
-        ):
-            odd = (
-                sorted(set(languages) ^ set(modelled))
-                if self.backend.kind == "sum"
-                else sorted(set(shared) - set(modelled))
-            )
+        if self.backend.kind == "open_set":  # the scorer's background classes all become its last column
+            languages, modelled = languages[:-1], modelled[: len(languages) - 1]
+        if self.backend.kind in ("sum", "open_set") and (odd := sorted(set(languages) ^ set(modelled))):
             raise PhonolidError(
                 f"The back end '{self.backend.kind}' needs the same languages in its own data as in `train`; these "
                 f"differ: {', '.join(odd)}. Add data, or use `backend: gaussian`."
