@@ -3,10 +3,10 @@ import runpy
 import tarfile
 
 import pytest
-from support import ROOT
-from synthetic import write_speech
 
 from phonolid.base.errors import PhonolidError
+from support import ROOT
+from synthetic import write_speech
 
 demo = runpy.run_path(str(ROOT / "local/demo.py"))
 
