@@ -94,6 +94,11 @@ class Counts:
         return csr_array((table.data / totals, table.indices, table.indptr), shape=table.shape)
 
 
+def stack_streams(parts: Iterable[Sequence[Counts]]) -> list[Counts]:
+    """For each stream, the rows of all parts."""
+    return [Counts.stack(same) for same in zip(*parts, strict=True)]
+
+
 @storable
 @dataclass(frozen=True)
 class StoredTable:

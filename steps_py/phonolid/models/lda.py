@@ -14,7 +14,7 @@ from pydantic import Field
 
 from phonolid.base.settings import Settings
 from phonolid.base.storage import storable
-from phonolid.models.counts import Batch, Batches, Counts
+from phonolid.models.counts import Batch, Batches, Counts, stack_streams
 from phonolid.models.vectors import Vectoriser
 
 _SAMPLE_ROWS = 1500
@@ -180,6 +180,6 @@ def _even_sample(batches: Batches) -> list[Counts]:
         seen += len(batch.labels)
         kept.append([counts[rows] for counts in batch.streams])
         if sum(len(part[0]) for part in kept) > _SAMPLE_ROWS:
-            stacked = [Counts.stack(same) for same in zip(*kept, strict=True)]
+            stacked = stack_streams(kept)
             kept, step = [[counts[np.arange(0, len(counts), 2)] for counts in stacked]], 2 * step
-    return [Counts.stack(same) for same in zip(*kept, strict=True)]
+    return stack_streams(kept)

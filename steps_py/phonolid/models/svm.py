@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
-from phonolid.models.counts import Batches, Counts
+from phonolid.models.counts import Batches, Counts, stack_streams
 
 _RARITY_FLOOR = 0.1
 """No n-gram is weighted as rarer than this share of the mean frequency."""
@@ -21,7 +21,7 @@ def gather_vectors(batches: Batches, order: int) -> tuple[list[Counts], np.ndarr
     for streams, own, *_ in batches():
         parts.append([Counts(c.symbols, c.ngrams[:order]) for c in streams])
         labels.append(own)
-    return [Counts.stack(stream) for stream in zip(*parts, strict=True)], np.concatenate(labels)
+    return stack_streams(parts), np.concatenate(labels)
 
 
 def rarity_weights(counts: Counts, order: int) -> np.ndarray:

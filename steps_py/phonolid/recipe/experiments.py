@@ -11,7 +11,7 @@ from phonolid.evaluation import experiments, overview
 from phonolid.evaluation.findings import Section
 from phonolid.evaluation.score_files import as_trials
 from phonolid.evaluation.verification import Verifier, run_suites
-from phonolid.models.counts import Counts
+from phonolid.models.counts import Counts, stack_streams
 from phonolid.recipe import schema
 from phonolid.recipe.evaluation import ScoreTest, trial_list
 from phonolid.recipe.grammars import PhoneWeights
@@ -105,7 +105,7 @@ class Suites(Finding):
         truth = [label.language for _, _, label in trials]
         languages, labels = rows.labels(rows.in_scorer & np.isin(rows.languages, truth))
         used = labels >= 0
-        train = _stacked([batch.streams for batch in count_store(self.folds.data, rows).batches(labels, used)()])
+        train = stack_streams([batch.streams for batch in count_store(self.folds.data, rows).batches(labels, used)()])
         test_labels = np.array([languages.index(name) if name in languages else -1 for name in truth])
         verifier = Verifier(
             self.settings.scorer,
@@ -149,10 +149,6 @@ class Mismatch(Finding):
         return overview.mismatch(list(totals), correlations(list(totals.values())), self.headline, tests)
 
 
-def _stacked(parts: Sequence[Sequence[Counts]]) -> list[Counts]:
-    return [Counts.stack(same) for same in zip(*parts, strict=True)]
-
-
 def _trial_counts(data: Sequence[Labelled]) -> list[Counts]:
     """One row for each trial. It is empty where the audio could not be read."""
     position = {(n, utterance): at for at, (n, utterance, _) in enumerate(trial_list(data))}
@@ -161,4 +157,4 @@ def _trial_counts(data: Sequence[Labelled]) -> list[Counts]:
         for names, evidence in own.utterances():
             parts.append(streams_of(evidence, own.tokenizers))
             rows += [position[n, name] for name in names]
-    return [counts.pooled(np.array(rows), len(position)) for counts in _stacked(parts)]
+    return [counts.pooled(np.array(rows), len(position)) for counts in stack_streams(parts)]

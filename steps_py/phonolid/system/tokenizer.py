@@ -18,7 +18,7 @@ from phonolid.decoder.network import Frames
 from phonolid.decoder.recogniser import Recogniser
 from phonolid.decoder.speech import Speech
 from phonolid.decoder.viterbi import PhonePath, Viterbi
-from phonolid.models.counts import Counts, StoredTable
+from phonolid.models.counts import Counts, StoredTable, stack_streams
 
 _LOGLIKES_AT_ONCE = 4_000_000
 
@@ -55,7 +55,7 @@ class Tokens:
 
     @classmethod
     def stack(cls, parts: Sequence["Tokens"]) -> "Tokens":
-        streams = [Counts.stack(same) for same in zip(*(part.streams for part in parts), strict=True)]
+        streams = stack_streams(part.streams for part in parts)
         return cls(streams, np.concatenate([part.seconds for part in parts]))
 
 
