@@ -39,7 +39,7 @@ WANTED = {
 
 def figures(tmp_path, table=TABLE, key=KEY, label_map=None):
     (tmp_path / "scores").write_bytes(table.encode())
-    return metrics.summarise(match_key(read_score_table(tmp_path / "scores"), key, label_map or {})[0])
+    return metrics.summarise(match_key(key, read_score_table(tmp_path / "scores"), label_map or {})[0])
 
 
 def test_the_worked_example_through_the_command(tmp_path):
@@ -91,11 +91,17 @@ def test_no_trial_is_skipped(tmp_path, table, key, message):
 
 
 def test_gaussian_scores_tend_to_their_known_values():
-    random = np.random.default_rng(0)
-    pooled = random.normal(2, 2, 200_000), random.normal(-2, 2, 200_000)
-    assert (metrics.eer(*pooled), metrics.cllr(*pooled), metrics.min_cllr(*pooled)) == pytest.approx(
-        (0.158655, 0.514056, 0.514056), abs=3e-3
+    truth = np.arange(400_000) % 2
+    leads = np.random.default_rng(0).normal(2, 2, len(truth))
+    found = metrics.summarise(metrics.Trials(np.eye(2)[truth] * leads[:, None], truth))
+    assert [found[name] for name in ("eer", "cavg", "cllr", "min_cllr")] == pytest.approx(
+        [0.158655, 0.158655, 0.514056, 0.514056], abs=3e-3
     )
+
+
+def test_the_unknown_language_is_two_fifths_of_the_rivals():
+    trials = metrics.Trials(np.log([[6.0, 1, 3]]), np.array([0]), unknown=np.log([4.5]))
+    assert np.exp(trials.open_ratios[0]) == pytest.approx([6 / 3, 1 / 4.5, 3 / 3.9])
 
 
 def test_ties_and_silence_are_errors_and_misses():

@@ -1,5 +1,6 @@
 """What this machine offers."""
 
+import gc
 import os
 
 ONE_THREAD = dict.fromkeys(
@@ -7,6 +8,12 @@ ONE_THREAD = dict.fromkeys(
 )
 """Jobs run side by side, so each keeps BLAS to one thread. That also makes results repeat exactly."""
 THREADS_VARIABLE = "PHONOLID_THREADS"
+
+
+def collect_garbage_seldom() -> None:
+    """Python's full collections walk every row of a large table, again and again as it grows."""
+    young, middle, _ = gc.get_threshold()
+    gc.set_threshold(young, middle, 1000)
 
 
 def job_threads() -> int:

@@ -1,6 +1,7 @@
 """The one reader and writer of text tables: Kaldi's key-first files, and CSV or TSV with a header."""
 
 import csv
+import functools
 import itertools
 import re
 import unicodedata
@@ -19,7 +20,7 @@ def read_lines(path: Path) -> Iterator[tuple[int, str]]:
     """Every line with its number, without its line end."""
     try:
         with path.open(encoding="utf-8-sig") as file:
-            for number, line in enumerate(iter(lambda: file.readline(LONGEST_LINE + 1), ""), start=1):
+            for number, line in enumerate(iter(functools.partial(file.readline, LONGEST_LINE + 1), ""), start=1):
                 if len(line) > LONGEST_LINE:
                     raise PhonolidError(
                         f"{path}:{number}: the line is over {LONGEST_LINE:,} characters. Is it a table?"
@@ -95,7 +96,7 @@ def _split_rows(
                 cells = next(csv.reader(trimmed, delimiter=delimiter, skipinitialspace=True, strict=strict))
             except csv.Error as error:
                 raise PhonolidError(f"{path}:{number}: {error}. Check the quotation marks.") from None
-        cells = [cell.strip() for cell in cells]
+        cells = list(map(str.strip, cells))
         if any(cells):
             yield number, cells
 

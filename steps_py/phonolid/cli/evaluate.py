@@ -23,11 +23,11 @@ def evaluate(scores: Path, key: Path, label_map: Path | None, form: str) -> None
     from phonolid.evaluation.metrics import summarise
     from phonolid.evaluation.score_files import match_key, read_pairs, read_score_table
 
-    table, truth = read_score_table(scores), read_pairs(key)
-    trials, outside = match_key(table, truth, read_pairs(label_map) if label_map else {})
+    labels = read_pairs(label_map) if label_map else {}
+    trials, outside, unkeyed = match_key(read_pairs(key), read_score_table(scores), labels)
     figures = {name: None if math.isnan(value) else value for name, value in summarise(trials).items()}
     wrong = trials.closed_set().wrong
-    interval, unkeyed = wilson_interval(wrong), len(table.utterances) - len(truth)
+    interval = wilson_interval(wrong)
     if form == "json":
         extra = {
             "error_interval": interval,

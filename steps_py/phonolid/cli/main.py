@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from phonolid.base.errors import PhonolidError
-from phonolid.base.machine import ONE_THREAD
+from phonolid.base.machine import ONE_THREAD, collect_garbage_seldom
 from phonolid.cli import data, diagnose, evaluate, identify, run, teach
 
 
@@ -48,6 +48,7 @@ for _command in (
 
 def main() -> None:
     os.environ.update(ONE_THREAD)
+    collect_garbage_seldom()
     for ending in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(ending) == signal.SIG_DFL:  # nohup's choice stands
             signal.signal(ending, signal.default_int_handler)

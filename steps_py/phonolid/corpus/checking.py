@@ -1,6 +1,6 @@
 """Find every problem of a data directory, and sum up what it holds."""
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -57,10 +57,11 @@ def measure_all(utterances: Sequence[Utterance], problems: list[str]) -> dict[st
 
 
 def _totals(utterances: Sequence[Utterance], seconds: Mapping[str, float]) -> list[Totals]:
-    by_language = defaultdict(list)
+    hours, speakers, counts = defaultdict[str, float](float), defaultdict(set), Counter[str]()
     for u in utterances:
-        by_language[u.language or "(none)"].append(u)
-    return [
-        Totals(name, sum(seconds[u.id] for u in own) / 3600, len({u.speaker for u in own} - {None}), len(own))
-        for name, own in [*sorted(by_language.items()), ("(all)", utterances)]
-    ]
+        name = u.language or "(none)"
+        hours[name] += seconds[u.id] / 3600
+        speakers[name].add(u.speaker)
+        counts[name] += 1
+    rows = [Totals(name, hours[name], len(speakers[name] - {None}), counts[name]) for name in sorted(counts)]
+    return [*rows, Totals("(all)", sum(hours.values()), len(set().union(*speakers.values()) - {None}), len(utterances))]

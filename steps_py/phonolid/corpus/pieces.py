@@ -19,18 +19,17 @@ class Piece(NamedTuple):
 
 
 class Cutter:
-    """Audio of up to `longest` seconds stays whole. Longer audio sheds pieces of `length` until that much is left.
+    """Audio up to the longest piece stays whole. Longer audio sheds pieces until that much is left."""
 
-    Each piece begins `overlap` seconds before the one before it ends.
-    """
-
-    def __init__(
-        self, rate: int, length: float = PIECE_SECONDS, longest: float = LONGEST_PIECE_SECONDS, overlap: float = 0
-    ) -> None:
-        self._rate, self._length, self._longest = rate, round(length * rate), round(longest * rate)
-        self._hop = self._length - round(overlap * rate)
+    def __init__(self, rate: int) -> None:
+        self._rate, self._length, self._longest = rate, PIECE_SECONDS * rate, LONGEST_PIECE_SECONDS * rate
         self._waiting: list[np.ndarray] = []
         self._waiting_samples = self._position = 0
+
+    @property
+    def seconds(self) -> float:
+        """Of all the audio that it was fed."""
+        return (self._position + self._waiting_samples) / self._rate
 
     def feed(self, chunk: np.ndarray) -> list[Piece]:
         """Take [samples, channels], and return the pieces that are now complete."""
@@ -41,18 +40,16 @@ class Cutter:
             samples = np.concatenate(self._waiting)
             while len(samples) > self._longest:
                 pieces += _distinct_sounds(self._position / self._rate, samples[: self._length])
-                samples = samples[self._hop :]
-                self._position += self._hop
+                samples = samples[self._length :]
+                self._position += self._length
             self._waiting, self._waiting_samples = [samples], len(samples)
         return pieces
 
     def rest(self) -> list[Piece]:
         """The last pieces, if the audio ended here."""
-        return (
-            _distinct_sounds(self._position / self._rate, np.concatenate(self._waiting))
-            if self._waiting_samples
-            else []
-        )
+        if not self._waiting_samples:
+            return []
+        return _distinct_sounds(self._position / self._rate, np.concatenate(self._waiting))
 
 
 def cut_pieces(chunks: Iterable[np.ndarray], rate: int) -> Iterator[Piece]:

@@ -7,13 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from phonolid.base.storage import storable
-from phonolid.decoder.features import FRAMES_PER_SECOND, spliced
+from phonolid.decoder.features import spliced
+from phonolid.decoder.frames import STRIDE, Frames, Steps
 from phonolid.decoder.simd import kernel
 
-STRIDE = 3
-"""The network runs on every third frame."""
 INPUT_CONTEXT = 4
-_PHONE_DIMENSION, _LAG_DIMENSION, _LAG = 64, 48, 3
 _SOFTENING = 0.7
 SPEECH_LOG_ODDS, _SURE, _CHANGE_COST = 3.5, 3.0, 50.0
 """Speech is most of the training data, so it must win by a margin; and it must last about a second to interrupt."""
@@ -50,21 +48,6 @@ def forward(weights: Weights, dilations: tuple[int, ...], inputs: np.ndarray) ->
     return stream, traces
 
 
-class Frames(NamedTuple):
-    """What a recogniser hears in a piece, before any search."""
-
-    loglikes: np.ndarray
-    """[frames of speech, states]."""
-    sums: tuple[np.ndarray, ...] = ()
-    """As one row of `Counts.sums`."""
-    is_speech: np.ndarray | None = None
-    """For each frame that it was given, if it has its own opinion."""
-
-    @property
-    def seconds(self) -> float:
-        return len(self.loglikes) / FRAMES_PER_SECOND
-
-
 @storable
 @dataclass(frozen=True)
 class Network:
@@ -93,8 +76,15 @@ class Network:
         top = top[is_speech]
         logits = self._logits(top, 1)
         phones = _softmax(logits).reshape(len(top), *self.log_priors.shape).sum(axis=2)
+        finest = sum(name.startswith("head_bias") for name in self.weights) - 1
+        steps = Steps.of(phones, _softmax(self._logits(top, finest) * _SOFTENING), (top - self.centre) @ self.whitener)
         loglikes = np.repeat(logits - self.log_priors.ravel(), STRIDE, axis=0)
-        return Frames(loglikes, self._sums(top, phones), np.repeat(is_speech, STRIDE)[: len(features)])
+        return Frames(loglikes, np.repeat(is_speech, STRIDE)[: len(features)], steps)
+
+    def equals(self, other: object) -> bool:
+        return isinstance(other, Network) and all(
+            np.array_equal(own, other.weights.get(name, ())) for name, own in self.weights.items()
+        )
 
     def _logits(self, top: np.ndarray, head: int) -> np.ndarray:
         return top @ self._weights[f"head{head}"] + self._weights[f"head_bias{head}"]
@@ -102,20 +92,6 @@ class Network:
     def _find_speech(self, top: np.ndarray) -> np.ndarray:
         logits = self._logits(top, 0)
         return speech_runs(np.clip(logits[:, 1] - logits[:, 0] - SPEECH_LOG_ODDS, -_SURE, _SURE))
-
-    def _sums(self, top: np.ndarray, phones: np.ndarray) -> tuple[np.ndarray, ...]:
-        """How often each fine class occurs, how each phone sounds, and how sounds go together and follow each other."""
-        sounding = 1 - phones[:, 0]
-        finest = sum(name.startswith("head_bias") for name in self.weights) - 1
-        occupancy = sounding @ _softmax(self._logits(top, finest) * _SOFTENING)
-        embeddings = (top - self.centre) @ self.whitener
-        by_phone = np.column_stack([phones.sum(axis=0), phones.T @ embeddings[:, :_PHONE_DIMENSION]])
-        mass = sounding.sum(keepdims=True)
-        embeddings -= sounding @ embeddings / max(mass[0], 1)
-        weighted = embeddings * sounding[:, None]
-        together = (weighted.T @ embeddings).take(_upper_triangle(embeddings.shape[1]))
-        following = weighted[:-_LAG, :_LAG_DIMENSION].T @ embeddings[_LAG:, :_LAG_DIMENSION]
-        return occupancy[:, None], by_phone, np.append(mass, together)[None], np.append(mass, following)[None]
 
 
 @kernel
@@ -138,8 +114,3 @@ def _softmax(logits: np.ndarray) -> np.ndarray:
     np.exp(shares, out=shares)
     shares /= shares.sum(axis=1, keepdims=True)
     return shares
-
-
-@functools.cache
-def _upper_triangle(size: int) -> np.ndarray:
-    return np.flatnonzero(np.triu(np.ones((size, size))))

@@ -6,8 +6,9 @@ import numpy as np
 
 from phonolid.base.storage import storable
 from phonolid.decoder.features import FeatureSettings, delta_matrix, spliced
+from phonolid.decoder.frames import Frames
 from phonolid.decoder.gmm import Gmm
-from phonolid.decoder.network import Frames, Network
+from phonolid.decoder.network import Network
 
 SILENCE = "sil"
 
@@ -53,7 +54,7 @@ class Recogniser:
 
     def listen(self, features: np.ndarray) -> Frames:
         if isinstance(self.acoustics, Gmm):
-            return Frames(self.acoustics.loglikes(self.inputs(features)))
+            return Frames(self.acoustics.loglikes(self.inputs(features)), np.ones(len(features), bool))
         assert self.acoustics, "only Kaldi can decode with this model"
         return self.acoustics.listen(features)
 

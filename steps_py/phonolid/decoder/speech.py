@@ -26,6 +26,8 @@ class Speech:
     kept: np.ndarray
     """For each frame of the audio, whether it is in `features`."""
     samples: np.ndarray | None = None
+    stretches: tuple[slice, ...] = (slice(None),)
+    """Of `features`. The piece is heard once, and each of these gives a row of counts."""
 
     @property
     def seconds(self) -> float:
@@ -35,9 +37,8 @@ class Speech:
         """The first `seconds` of the speech, and the rest."""
         frames = round(seconds * FRAMES_PER_SECOND)
         early = np.cumsum(self.kept) <= frames
-        return Speech(self.features[:frames], self.kept & early, self.samples), Speech(
-            self.features[frames:], self.kept & ~early, self.samples
-        )
+        first = Speech(self.features[:frames], self.kept & early, self.samples)
+        return first, Speech(self.features[frames:], self.kept & ~early, self.samples)
 
 
 def find_speech(samples: np.ndarray, settings: FeatureSettings) -> Speech:

@@ -9,6 +9,7 @@ from phonolid.models.scores import log_softmax, log_sum_exp
 
 OUT_OF_SET = -1
 _OUT_OF_SET_PRIOR = 0.2
+_SCORES_AT_ONCE = 50_000
 
 
 @dataclass(frozen=True)
@@ -40,11 +41,17 @@ class Trials:
     @cached_property
     def ratios(self) -> np.ndarray:
         """Detection scores: ll(t) − log(mean over n ≠ t of exp ll(n))."""
-        return self._against_rivals(None)
+        blocks = np.array_split(self.scores, 1 + self.scores.size // _SCORES_AT_ONCE)
+        return np.concatenate([_against_rivals(np.nan_to_num(block)) for block in blocks])
 
     @cached_property
     def open_ratios(self) -> np.ndarray:
-        return self.ratios if self.unknown is None else self._against_rivals(self.unknown)
+        """The same, with the unknown language among the rivals."""
+        if self.unknown is None:
+            return self.ratios
+        share = _OUT_OF_SET_PRIOR / 0.5
+        against_unknown = np.nan_to_num(self.scores) - np.nan_to_num(self.unknown)[:, None]
+        return _without_rounding(-np.logaddexp(np.log1p(-share) - self.ratios, np.log(share) - against_unknown))
 
     def pair_errors(self) -> np.ndarray:
         """For each trial, the share of two-language choices that it gets wrong."""
@@ -56,23 +63,24 @@ class Trials:
     def _beaten(self) -> np.ndarray:
         return self.scores < np.take_along_axis(self.scores, self.truth[:, None], axis=1)
 
-    def _against_rivals(self, unknown: np.ndarray | None) -> np.ndarray:
-        scores = np.nan_to_num(self.scores)
-        rows, winner = np.arange(len(scores)), scores.argmax(axis=1)
-        peak = scores[rows, winner, None]
-        likelihoods = np.exp(scores - peak)
-        likelihoods[rows, winner] = 0
-        rivals = peak + np.log1p(np.maximum(likelihoods.sum(axis=1, keepdims=True) - likelihoods, 0))
-        losers = scores.copy()  # the winner's own rivals may be too small to show beside it
-        losers[rows, winner] = -np.inf
-        rivals[rows, winner] = log_sum_exp(losers)
-        rivals -= np.log(scores.shape[1] - 1)
-        if unknown is not None:
-            share = _OUT_OF_SET_PRIOR / 0.5
-            rivals = np.logaddexp(rivals + np.log1p(-share), np.nan_to_num(unknown)[:, None] + np.log(share))
-        ratios = scores - rivals
-        ratios[np.abs(ratios) < 1e-9] = 0  # a tie is never accepted by rounding
-        return ratios
+
+def _against_rivals(scores: np.ndarray) -> np.ndarray:
+    rows, winner = np.arange(len(scores)), scores.argmax(axis=1)
+    peak = scores[rows, winner, None]
+    likelihoods = np.exp(scores - peak)
+    likelihoods[rows, winner] = 0
+    rivals = peak + np.log1p(np.maximum(likelihoods.sum(axis=1, keepdims=True) - likelihoods, 0))
+    losers = scores.copy()  # the winner's own rivals may be too small to show beside it
+    losers[rows, winner] = -np.inf
+    rivals[rows, winner] = log_sum_exp(losers)
+    rivals -= np.log(scores.shape[1] - 1)
+    return _without_rounding(scores - rivals)
+
+
+def _without_rounding(ratios: np.ndarray) -> np.ndarray:
+    """A tie is never accepted by rounding."""
+    ratios[np.abs(ratios) < 1e-9] = 0
+    return ratios
 
 
 def error(trials: Trials) -> float:
@@ -88,12 +96,15 @@ def pairwise_error(trials: Trials) -> float:
 
 def _acceptance(ratios: np.ndarray, truth: np.ndarray, threshold: float) -> tuple[float, float, float]:
     """Over the targets that have trials: the mean rates of misses, and of false alarms in and out of the set."""
-    present = np.unique(truth[truth != OUT_OF_SET])
-    accepted = (ratios > threshold)[:, present]
-    rates = np.array([accepted[truth == language].mean(axis=0) for language in present])
+    classes, (rows, columns) = ratios.shape[1] + 1, np.nonzero(ratios > threshold)
+    group = truth % classes  # out-of-set trials come last
+    trials = np.bincount(group, minlength=classes)
+    accepted = np.bincount(group[rows] * classes + columns, minlength=classes**2).reshape(classes, classes)
+    present = np.flatnonzero(trials[:-1])
+    rates = accepted[np.ix_(present, present)] / trials[present, None]
     false_alarms = (rates.sum() - rates.trace()) / max(rates.size - len(rates), 1)
-    outside = accepted[truth == OUT_OF_SET]
-    return 1 - rates.trace() / len(rates), false_alarms, outside.mean() if len(outside) else np.nan
+    outside = accepted[-1, present].mean() / trials[-1] if trials[-1] else np.nan
+    return 1 - rates.trace() / len(rates), false_alarms, outside
 
 
 def cavg(trials: Trials) -> float:
@@ -118,7 +129,11 @@ def pooled_ratios(trials: Trials) -> tuple[np.ndarray, np.ndarray]:
 
 
 def cllr(targets: np.ndarray, non_targets: np.ndarray) -> float:
-    return float((np.logaddexp(0, -targets).mean() + np.logaddexp(0, non_targets).mean()) / (2 * np.log(2)))
+    def mean_loss(wrongness: np.ndarray) -> float:
+        blocks = np.array_split(wrongness, 1 + len(wrongness) // _SCORES_AT_ONCE)
+        return sum(np.maximum(own, 0).sum() + np.log1p(np.exp(-np.abs(own))).sum() for own in blocks) / len(wrongness)
+
+    return float((mean_loss(-targets) + mean_loss(non_targets)) / (2 * np.log(2)))
 
 
 def _hull(targets: np.ndarray, non_targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -138,13 +153,15 @@ def _hull(targets: np.ndarray, non_targets: np.ndarray) -> tuple[np.ndarray, np.
 
 
 def eer(targets: np.ndarray, non_targets: np.ndarray) -> float:
-    own, others = _hull(targets, non_targets)
+    return _equal_error(*_hull(targets, non_targets))
+
+
+def _equal_error(own: np.ndarray, others: np.ndarray) -> float:
     misses, false_alarms = np.cumsum([0, *own]), 1 - np.cumsum([0, *others])
     return float(np.interp(0, misses - false_alarms, misses))
 
 
-def min_cllr(targets: np.ndarray, non_targets: np.ndarray) -> float:
-    own, others = _hull(targets, non_targets)
+def _min_cllr(own: np.ndarray, others: np.ndarray) -> float:
     bits = (share[share > 0] @ np.log2((own + others)[share > 0] / share[share > 0]) for share in (own, others))
     return float(sum(bits) / 2)
 
@@ -163,12 +180,13 @@ def calibration_error(confidences: np.ndarray, right: np.ndarray) -> float:
 
 def summarise(trials: Trials) -> dict[str, float]:
     pooled = pooled_ratios(trials)
+    hull = _hull(*pooled)
     return {
         "error": error(trials),
-        "eer": eer(*pooled),
+        "eer": _equal_error(*hull),
         "cavg": cavg(trials),
         "cavg_open": cavg_open(trials),
         "cllr": cllr(*pooled),
-        "min_cllr": min_cllr(*pooled),
+        "min_cllr": _min_cllr(*hull),
         "cprimary": cprimary(trials),
     }

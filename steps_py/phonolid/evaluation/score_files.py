@@ -1,9 +1,11 @@
 """NIST's score files: LRE17 tables, LRE07 results, and keys."""
 
 import array
+import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -54,15 +56,15 @@ def read_score_table(path: Path) -> Scores:
             problems.append(f"{path}:{number}: '{name}' is already on line {first}. Keep one of them.")
             continue
         try:
-            values.extend(list(map(float, cells)))
+            values.fromlist(list(map(float, cells)))
         except ValueError:
-            values.extend(list(_loose_numbers(cells, f"{path}:{number}", problems)))
+            values.fromlist(list(_loose_numbers(cells, f"{path}:{number}", problems)))
     table = np.reshape(values, (len(lines), len(languages)))
     bad = np.array(list(lines.values()))[~(table < np.inf).all(axis=1)]
     refuse(
         [*problems, *(f"{path}:{number}: a score is NaN or infinitely high. Give a log-likelihood." for number in bad)]
     )
-    return Scores(tuple(lines), languages, np.maximum(table, -1e30), np.zeros(len(lines)))
+    return Scores(tuple(lines), languages, np.maximum(table, -1e30, out=table), np.zeros(len(lines)))
 
 
 def _loose_numbers(cells: list[str], where: str, problems: list[str]) -> Iterator[float]:
@@ -77,14 +79,15 @@ def _loose_numbers(cells: list[str], where: str, problems: list[str]) -> Iterato
 def read_pairs(path: Path) -> dict[str, str]:
     """A key or a label map: two words on each line, under a header or not."""
     problems: list[str] = []
-    table = {key: row for key, row in read_keyed(path, problems).items() if column_name(key) != _ID_COLUMN}
-    problems += [
-        f"{path}:{number}: '{key}' needs one language after it, but has '{value}'."
-        for key, (number, value) in table.items()
-        if len(value.split()) != 1
-    ]
+    pairs = {}
+    for key, (number, value) in read_keyed(path, problems).items():
+        if key[-1] in "dD" and column_name(key) == _ID_COLUMN:  # the first test is the quick one
+            continue
+        if len(value.split()) != 1:
+            problems.append(f"{path}:{number}: '{key}' needs one language after it, but has '{value}'.")
+        pairs[key] = sys.intern(canonical(value))
     refuse(problems)
-    return {key: canonical(value) for key, (_, value) in table.items()}
+    return pairs
 
 
 def targets_of(scores: Scores) -> list[str]:
@@ -101,8 +104,15 @@ def as_trials(scores: Scores, truth: Sequence[str]) -> Trials:
     return Trials(scores.columns(targets).values, np.array([column.get(name, other) for name in truth], int), unknown)
 
 
-def match_key(scores: Scores, key: Mapping[str, str], label_map: Mapping[str, str]) -> tuple[Trials, Counter[str]]:
-    """The key's trials, and how many each out-of-set language has. No trial is ever skipped."""
+class Matched(NamedTuple):
+    trials: Trials
+    outside: Counter[str]
+    """How many trials each out-of-set language has."""
+    not_in_key: int
+
+
+def match_key(key: Mapping[str, str], scores: Scores, label_map: Mapping[str, str]) -> Matched:
+    """The key's trials. No trial is ever skipped."""
     scored, targets = set(scores.utterances), targets_of(scores)
     refuse(
         [
@@ -123,4 +133,4 @@ def match_key(scores: Scores, key: Mapping[str, str], label_map: Mapping[str, st
             if name not in present and not (name == UNKNOWN and outside)
         ]
     )
-    return as_trials(scores.rows(list(key)), truth), outside
+    return Matched(as_trials(scores.rows(tuple(key)), truth), outside, len(scored) - len(key))

@@ -1,6 +1,7 @@
 """Counts: what a tokenizer says about some utterances, whichever way it decoded them."""
 
 import math
+import operator
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -76,6 +77,10 @@ class Counts:
         return Counts(
             self.symbols, tuple(table[rows] for table in self.ngrams), tuple(block[rows] for block in self.sums)
         )
+
+    def __add__(self, other: "Counts") -> "Counts":
+        ngrams, sums = map(operator.add, self.ngrams, other.ngrams), map(operator.add, self.sums, other.sums)
+        return Counts(self.symbols, tuple(ngrams), tuple(sums))
 
     def pooled(self, groups: np.ndarray, count: int) -> "Counts":
         """`count` rows: each the sum of the rows that `groups` sends to it."""

@@ -11,7 +11,8 @@ from pydantic import Field, PositiveInt
 
 from phonolid.base.settings import Settings
 from phonolid.decoder.features import spliced
-from phonolid.decoder.network import INPUT_CONTEXT, SPEECH_LOG_ODDS, STRIDE, Network, Weights, forward, unit_rms
+from phonolid.decoder.frames import STRIDE
+from phonolid.decoder.network import INPUT_CONTEXT, SPEECH_LOG_ODDS, Network, Weights, forward, unit_rms
 
 UNLABELLED = -1
 PARTS = 2

@@ -29,8 +29,10 @@ class Scores:
 
     def rows(self, utterances: Sequence[str]) -> "Scores":
         """In that order. An utterance that was not scored gets NaN."""
+        if tuple(utterances) == self.utterances:
+            return self
         position = {name: n for n, name in enumerate(self.utterances)}
-        at = [position.get(name, -1) for name in utterances]
+        at = np.fromiter((position.get(name, -1) for name in utterances), int, len(utterances))
         values = np.vstack([self.values, np.full(len(self.languages), np.nan)])
         return Scores(tuple(utterances), self.languages, values[at], np.append(self.seconds, 0)[at])
 

@@ -18,7 +18,7 @@ from phonolid.recipe.grammars import PhoneWeights
 from phonolid.recipe.labelled import Labelled, count_store
 from phonolid.recipe.step import Step
 from phonolid.recipe.systems import FitReference, Folds
-from phonolid.system.diagnostics import TRAINING, correlations, phone_totals
+from phonolid.system.reference import TRAINING, correlations, phone_totals
 from phonolid.system.system import streams_of
 
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from phonolid.recipe.encoding import Encode
 from phonolid.recipe.step import Step
 from phonolid.recipe.systems import FitReference, FitSystem
-from phonolid.system.bundle import Model, save_bundle
+from phonolid.system.bundle import save_bundle
+from phonolid.system.model import Model
 
 
 @dataclass(frozen=True)

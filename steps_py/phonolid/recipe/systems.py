@@ -17,8 +17,8 @@ from phonolid.recipe.decoding import file_name
 from phonolid.recipe.labelled import Labelled, count_store, list_rows
 from phonolid.recipe.schema import BackendSettings, ScorerSettings
 from phonolid.recipe.step import Step
-from phonolid.system.diagnostics import Reference, fit_reference
 from phonolid.system.fitting import NO_FOLD, fit_back_half, fit_without
+from phonolid.system.reference import Reference, fit_reference
 from phonolid.system.rows import Rows, Uses, arrange, thin_languages
 from phonolid.system.system import Members, Scoring, System, side_by_side
 

@@ -4,60 +4,17 @@ import json
 import os
 import zipfile
 import zlib
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from phonolid.base import storage
 from phonolid.base.errors import PhonolidError, suggest
-from phonolid.decoder.features import FeatureSettings
-from phonolid.decoder.network import Network
-from phonolid.decoder.speech import Speech
 from phonolid.models import backends, lda, ngram, open_set, vpf, vsm  # noqa: F401  (importing makes their parts loadable)
-from phonolid.system.diagnostics import Reference
-from phonolid.system.encoder import EncoderTokenizer
-from phonolid.system.system import Evidence, System
-from phonolid.system.tokenizer import Tokenizer, Tokens
+from phonolid.system.model import Model
 
 FORMAT = 1
 LARGEST_BUNDLE = 8 << 30
 SHIPPED = Path(__file__).parents[1] / "shipped"
 DEFAULT_MODEL = "open14"
-
-
-@storage.storable
-@dataclass(frozen=True)
-class Model:
-    tokenizers: Mapping[str, Tokenizer | EncoderTokenizer]
-    system: System
-    reference: Reference | None
-    unknown_prior: float
-    enrolment_margin: float
-    """What an enrolled language must win by, as a share of a typical language's own score."""
-
-    @property
-    def features(self) -> FeatureSettings:
-        return next(iter(self.tokenizers.values())).recogniser.features
-
-    def ready(self) -> "Model":
-        """Fetch and check any pretrained encoder now, so that a fault shows once, before the work."""
-        for tokenizer in self.tokenizers.values():
-            if isinstance(tokenizer, EncoderTokenizer):
-                _ = tokenizer.encoder.session
-        return self
-
-    def tokenize(self, pieces: Sequence[Speech]) -> Evidence:
-        evidence, verdicts = dict[str, Tokens](), dict[object, Any]()
-        for name, tokenizer in self.tokenizers.items():
-            network = tokenizer.recogniser.acoustics
-            recogniser = network.centre.tobytes() if isinstance(network, Network) else name  # equal for equal networks
-            if isinstance(tokenizer, EncoderTokenizer):
-                evidence[name] = tokenizer.tokenize(pieces, verdicts.get(recogniser))
-            else:
-                evidence[name] = tokenizer.tokenize(pieces)
-                verdicts[recogniser] = evidence[name].is_speech
-        return evidence
 
 
 def save_bundle(path: Path, model: Model) -> None:

@@ -10,9 +10,9 @@ import numpy as np
 from phonolid.base.errors import AudioError, PhonolidError
 from phonolid.corpus.datadir import Utterance, read_data_dir
 from phonolid.decoder.speech import SHORTEST_SPEECH_SECONDS
-from phonolid.system.diagnostics import TRAINING, correlations, phone_totals
 from phonolid.system.identifier import Identifier
 from phonolid.system.inputs import expand
+from phonolid.system.reference import TRAINING, correlations, phone_totals
 from phonolid.system.stream import Request, Stream
 from phonolid.system.system import streams_of
 
@@ -45,7 +45,7 @@ def diagnose_sets(
         raise PhonolidError("This model holds no phone statistics of its training data. Use the shipped one.")
 
     def measure(stream: Stream) -> tuple[float, np.ndarray] | None:
-        tally = max(stream.evidence()[0], key=lambda own: own.seconds)
+        tally = stream.busiest()
         if tally.seconds < SHORTEST_SPEECH_SECONDS:
             return None
         streams = streams_of(tally.evidence, reference.tokenizers)

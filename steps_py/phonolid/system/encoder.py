@@ -13,10 +13,11 @@ from phonolid.base.errors import PhonolidError
 from phonolid.base.settings import Settings
 from phonolid.base.storage import storable
 from phonolid.decoder.features import FRAMES_PER_SECOND
+from phonolid.decoder.frames import rows_during
 from phonolid.decoder.network import unit_rms
 from phonolid.decoder.recogniser import Recogniser
 from phonolid.decoder.speech import Speech
-from phonolid.decoder.whisper import WhisperEncoder, find_encoder
+from phonolid.decoder.whisper import STRIDE, WhisperEncoder, find_encoder
 from phonolid.models.counts import Counts
 from phonolid.system.tokenizer import Tokens
 
@@ -61,24 +62,22 @@ class EncoderTokenizer:
         name = Path(self.settings.model).name if os.path.isabs(self.settings.model) else self.settings.model
         return EncoderTokenizer(self.recogniser, self.settings.model_copy(update={"model": name}), self.checksum)
 
-    def tokenize(self, pieces: Sequence[Speech], is_speech: Sequence[np.ndarray] | None = None) -> Tokens:
-        """For each layer, two blocks of sums: of the frames, and of their distance from the piece's mean.
+    def tokenize(self, pieces: Sequence[Speech], is_speech: Sequence[np.ndarray] = ()) -> Tokens:
+        """`is_speech` saves running the recogniser, if it has just heard these pieces."""
+        verdicts = is_speech or [self.recogniser.listen(piece.features).is_speech for piece in pieces]
+        firsts = np.cumsum([0, *(len(piece.stretches) for piece in pieces)])
+        sums = np.zeros((len(self.settings.layers), 2, firsts[-1], 1, 1 + self.encoder.width), np.float32)
+        seconds = np.zeros(firsts[-1])
+        for first, piece, verdict in zip(firsts, pieces, verdicts, strict=False):
+            if piece.samples is not None and verdict.any():
+                values = self._frames(piece.samples, np.flatnonzero(piece.kept)[verdict])
+                for row, stretch in enumerate(piece.stretches, first):
+                    own = values[:, :, rows_during(stretch, verdict, STRIDE)]
+                    sums[:, :, row, 0, 0], sums[:, :, row, 0, 1:] = own.shape[2], own.sum(axis=2)
+                    seconds[row] = verdict[stretch].sum() / FRAMES_PER_SECOND
+        return Tokens([Counts((), (), tuple(block for layer in sums for block in layer))], seconds, verdicts)
 
-        `is_speech` saves running the recogniser, if it has just heard these pieces.
-        """
-        sums = np.zeros((2 * len(self.settings.layers), len(pieces), 1, 1 + self.encoder.width), np.float32)
-        seconds = np.zeros(len(pieces))
-        for row, piece in enumerate(pieces):
-            frames = np.flatnonzero(piece.kept)[
-                is_speech[row] if is_speech else self.recogniser.listen(piece.features).is_speech
-            ]
-            if piece.samples is not None and len(frames):
-                seconds[row] = len(frames) / FRAMES_PER_SECOND
-                for n, layer in enumerate(self.encoder(piece.samples, self.recogniser.features.sample_rate, frames)):
-                    normed = unit_rms(layer)[0]
-                    sums[2 * n : 2 * n + 2, row, 0, 0] = len(normed)
-                    sums[2 * n : 2 * n + 2, row, 0, 1:] = (
-                        normed.sum(axis=0),
-                        np.abs(normed - normed.mean(axis=0)).sum(axis=0),
-                    )
-        return Tokens([Counts((), (), tuple(sums))], seconds)
+    def _frames(self, samples: np.ndarray, spoken: np.ndarray) -> np.ndarray:
+        """[layers, 2, steps, width]: each layer's frames, and their distance from the piece's mean."""
+        normed = (unit_rms(layer)[0] for layer in self.encoder(samples, self.recogniser.features.sample_rate, spoken))
+        return np.array([(own, np.abs(own - own.mean(axis=0))) for own in normed])

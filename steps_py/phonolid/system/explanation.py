@@ -6,22 +6,21 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from phonolid.decoder.speech import Speech
 from phonolid.decoder.viterbi import Viterbi
-from phonolid.system.bundle import Model
 from phonolid.system.decision import Decision
+from phonolid.system.listening import Tally
+from phonolid.system.model import Model
 from phonolid.system.result import Explanation, WeightedSequence
-from phonolid.system.system import Evidence
+from phonolid.system.system import rows_of
 from phonolid.system.tokenizer import Tokenizer
 
 _CANDIDATES, _SHOWN = 150, 8
 _SCALE = 0.5
 
 
-def explain(
-    model: Model, decision: Decision, evidence: Evidence, opening: Sequence[Speech], ranked: Sequence[str]
-) -> Explanation:
-    """`opening` is the first of the speech, and `ranked` the answers from the likeliest down."""
+def explain(model: Model, decision: Decision, tally: Tally, ranked: Sequence[str]) -> Explanation:
+    """`ranked` is the answers from the likeliest down."""
+    evidence, opening = tally.evidence, tally.opening
     name = next(iter(model.tokenizers))
     recogniser = model.tokenizers[name].recogniser
     search = Viterbi(recogniser.phone_loop(), recogniser.flat_grammar(), _SCALE)
@@ -36,7 +35,7 @@ def explain(
     # Expected counts give every sequence a trace; only those on the best path are worth showing.
     on_path = tokenizer.count_paths(paths).ngrams[-1].sum(axis=0) * table
     candidates = np.argsort(-on_path, kind="stable")[: min(_CANDIDATES, np.count_nonzero(on_path))]
-    copies = {key: tokens[np.zeros(len(candidates) + 1, int)] for key, tokens in evidence.items()}
+    copies = rows_of(evidence, np.zeros(len(candidates) + 1, int))
     without = np.tile(table, (len(candidates) + 1, 1))
     without[np.arange(1, len(without)), candidates] = 0
     first = copies[name].streams[0]

@@ -17,8 +17,8 @@ from phonolid.corpus.datadir import Utterance
 from phonolid.corpus.reading import map_audio, utterance_chunks
 from phonolid.corpus.source import Source
 from phonolid.models.scores import UNKNOWN
-from phonolid.system.bundle import Model
 from phonolid.system.decision import Decision
+from phonolid.system.model import Model
 from phonolid.system.result import Result
 from phonolid.system.stream import Request, Stream
 

@@ -15,6 +15,7 @@ from phonolid.corpus.audio import open_stream
 from phonolid.corpus.datadir import Utterance, read_data_dir
 from phonolid.corpus.folders import find_audio
 from phonolid.corpus.wav_stream import RawFormat
+from phonolid.system.cells import CELL_SECONDS
 from phonolid.system.identifier import Identifier, as_utterance, named
 from phonolid.system.result import Result
 from phonolid.system.stream import Request
@@ -77,12 +78,12 @@ def _from_stream(
         ) as file:
             watched = _Watched(file)
             with open_stream(io.BufferedReader(watched), raw) as audio:
-                stream, reported = identifier.open_stream(request, rate, audio.channels if channel is None else 1), 0
+                stream, reported = identifier.open_stream(request, rate, audio.channels if channel is None else 1), 0.0
 
                 def report() -> None:
                     nonlocal reported
-                    if stream.cells > reported:
-                        reported = stream.cells
+                    if request.timeline and stream.seconds >= reported + CELL_SECONDS:
+                        reported = stream.seconds
                         show_partial(named(stream.result(), name))
 
                 watched.when_waiting(report)

@@ -21,8 +21,8 @@ from phonolid.corpus.pieces import cut_pieces
 from phonolid.corpus.reading import by_recording, map_audio, utterance_chunks
 from phonolid.decoder.speech import SHORTEST_SPEECH_SECONDS, find_speech
 from phonolid.models.counts import Counts
-from phonolid.system.bundle import Model
 from phonolid.system.fitting import CountStore
+from phonolid.system.model import Model
 from phonolid.system.rows import Row, Rows, Uses, arrange
 from phonolid.system.system import speech_seconds, streams_of
 from phonolid.system.tokenizer import Tokens, load_tokens, save_tokens

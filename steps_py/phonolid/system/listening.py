@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from phonolid.corpus.pieces import Piece
+from phonolid.decoder.features import FRAMES_PER_SECOND
 from phonolid.decoder.speech import Speech, find_speech
-from phonolid.system.bundle import Model
-from phonolid.system.system import Evidence
-from phonolid.system.tokenizer import Tokens
+from phonolid.system.cells import Cells, cell_stretches
+from phonolid.system.model import Model
+from phonolid.system.system import Evidence, rows_of
 
 _OPENING_SECONDS = 20
 
@@ -19,17 +20,21 @@ class Heard(NamedTuple):
     speech: Speech
     evidence: Evidence
     seconds: float
-
-    def frames(self) -> np.ndarray:
-        """Where in the piece the speech is."""
-        verdicts = (tokens.is_speech[0] for tokens in self.evidence.values() if tokens.is_speech)
-        return np.flatnonzero(self.speech.kept)[next(verdicts, slice(None))]
+    cells: Cells | None
 
 
-def hear(model: Model, piece: Piece, speech: Speech | None = None) -> Heard:
+def hear(model: Model, piece: Piece, speech: Speech | None = None, with_cells: bool = False) -> Heard:
     speech = speech or find_speech(piece.samples, model.features)
-    evidence = model.tokenize([speech])
-    return Heard(piece, speech, evidence, min(float(tokens.seconds[0]) for tokens in evidence.values()))
+    stretches = cell_stretches(speech) if with_cells else []
+    evidence, cells = model.tokenize([replace(speech, stretches=(slice(None), *stretches))]), None
+    if with_cells:
+        moments = piece.start + np.flatnonzero(speech.kept) / FRAMES_PER_SECOND
+        is_speech = np.all([tokens.is_speech[0] for tokens in evidence.values()], axis=0)
+        spoken = (moments[stretch][is_speech[stretch]] for stretch in stretches)
+        spans = [(float(own[0]), float(own[-1]) + 1 / FRAMES_PER_SECOND) if len(own) else None for own in spoken]
+        cells = Cells(rows_of(evidence, 1 + np.arange(len(stretches))), spans)
+        evidence = rows_of(evidence, np.arange(1))
+    return Heard(piece, speech, evidence, min(float(tokens.seconds[0]) for tokens in evidence.values()), cells)
 
 
 @dataclass(frozen=True)
@@ -46,10 +51,7 @@ class Tally:
             return self
         evidence = heard.evidence
         if self.pieces:
-            evidence = {
-                name: Tokens.stack([self.evidence[name], own]).pooled(np.zeros(2, int), 1)
-                for name, own in evidence.items()
-            }
+            evidence = {name: self.evidence[name] + own for name, own in evidence.items()}
         opening = (*self.opening, heard.speech) if self.seconds < _OPENING_SECONDS else self.opening
         return Tally(evidence, self.seconds + heard.seconds, opening, self.pieces + 1)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,14 +10,13 @@ from phonolid.base.errors import AudioError, PhonolidError
 from phonolid.base.parallel import in_threads
 from phonolid.corpus.audio import Resampler, array_audio
 from phonolid.corpus.pieces import Cutter, Piece
-from phonolid.decoder.features import FRAMES_PER_SECOND
 from phonolid.decoder.speech import SHORTEST_SPEECH_SECONDS
-from phonolid.system.bundle import Model
 from phonolid.system.decision import Decision
 from phonolid.system.explanation import explain
 from phonolid.system.listening import Heard, Tally, hear
+from phonolid.system.model import Model
 from phonolid.system.result import Result
-from phonolid.system.timeline import CELL_OVERLAP, CELL_SECONDS, Timeline
+from phonolid.system.timeline import Timeline
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,13 @@ class Request:
             raise PhonolidError("The most speech to use must be 0.5 seconds or more.")
 
 
+class _Gathered(NamedTuple):
+    tallies: list[Tally]
+    timelines: list[Timeline]
+    carriers: set[tuple[int, ...]]
+    """Each group of channels that has carried some speech together."""
+
+
 class Stream:
     """Call `feed` with audio as it comes, and `result` at any time for the answer so far."""
 
@@ -41,73 +48,69 @@ class Stream:
         self._model, self._decision, self._request = model, decision, request
         self._rate, own_rate = rate, model.features.sample_rate
         self._resampler = Resampler(rate, own_rate, channels)
-        self._cutter, self._cell_cutter = Cutter(own_rate), Cutter(own_rate, CELL_SECONDS, CELL_SECONDS, CELL_OVERLAP)
-        self._tallies = [Tally()] * channels
-        self._timelines = [Timeline(decision.answers, decision.log_priors) for _ in range(channels)]
-        self._carriers: set[tuple[int, ...]] = set()
-        self.cells = 0
-        """How many cells the timeline has seen."""
+        self._cutter = Cutter(own_rate)
+        timelines = [Timeline(model.system, decision) for _ in range(channels)]
+        self._gathered = _Gathered([Tally()] * channels, timelines, set())
+
+    @property
+    def seconds(self) -> float:
+        """Of audio, so far."""
+        return self._cutter.seconds
 
     def feed(self, samples: np.ndarray) -> None:
         """[samples] or [samples, channels], as floats or integers."""
         audio = array_audio(np.asarray(samples), self._rate)
-        if audio.channels != len(self._tallies):
-            raise AudioError(f"The stream has {len(self._tallies)} channels, but this audio has {audio.channels}.")
+        if audio.channels != (channels := len(self._gathered.tallies)):
+            raise AudioError(f"The stream has {channels} channels, but this audio has {audio.channels}.")
         self.consume(map(self._resampler.convert, audio.read_from(0)))
 
     def consume(self, chunks: Iterable[np.ndarray], threads: int = 1) -> None:
         """Chunks that are already at the model's rate. Reading stops once there is enough speech."""
-        for is_cell, heard in in_threads(
-            lambda job: (job[0], hear(self._model, job[1])), self._pieces(chunks), threads
-        ):
-            if is_cell:
-                self.cells += 1
-                self._add_cell(self._timelines, heard)
-            else:
-                self._add(self._tallies, self._carriers, heard)
+        for heard in in_threads(self._hear, self._pieces(chunks), threads):
+            self._add(self._gathered, heard)
 
-    def evidence(self) -> tuple[list[Tally], bool]:
-        """Each channel's tally if the audio ended here, and whether the channels hold different speech."""
-        tallies, carriers = list(self._tallies), set(self._carriers)
-        for piece in self._cutter.rest() if not self._has_enough() else ():
-            self._add(tallies, carriers, hear(self._model, piece))
-        return tallies, len(carriers) > 1
+    def busiest(self) -> Tally:
+        """Of the channel with most speech, if the audio ended here."""
+        return max(self._with_rest().tallies, key=lambda tally: tally.seconds)
 
     def result(self) -> Result:
-        tallies, channels_differ = self.evidence()
-        timelines = [timeline.copy() for timeline in self._timelines]
-        for piece in self._cell_cutter.rest():
-            self._add_cell(timelines, hear(self._model, piece))
+        tallies, timelines, carriers = self._with_rest()
         busiest = max(range(len(tallies)), key=lambda channel: tallies[channel].seconds)
-        if not (channels_differ or self._request.each_channel):
+        if len(carriers) <= 1 and not self._request.each_channel:
             return self._answer(tallies[busiest], timelines[busiest])
         answers = tuple(replace(self._answer(tallies[n], timelines[n]), channel=n) for n in range(len(tallies)))
         return replace(answers[busiest], channels=answers)
 
-    def _pieces(self, chunks: Iterable[np.ndarray]) -> Iterator[tuple[bool, Piece]]:
+    def _pieces(self, chunks: Iterable[np.ndarray]) -> Iterator[Piece]:
         for chunk in chunks:
             if not self._has_enough():
-                yield from ((False, piece) for piece in self._cutter.feed(chunk))
-            if self._request.timeline:
-                yield from ((True, piece) for piece in self._cell_cutter.feed(chunk))
-            elif self._has_enough():
+                yield from self._cutter.feed(chunk)
+            if self._has_enough():
                 return
 
     def _has_enough(self) -> bool:
-        return all(tally.is_full(self._request.max_seconds) for tally in self._tallies)
+        full = (tally.is_full(self._request.max_seconds) for tally in self._gathered.tallies)
+        return not self._request.timeline and all(full)
 
-    def _add(self, tallies: list[Tally], carriers: set[tuple[int, ...]], heard: Heard) -> None:
+    def _with_rest(self) -> _Gathered:
+        """What there would be if the audio ended here. More of it may still come."""
+        tallies, timelines, carriers = self._gathered
+        ended = _Gathered(list(tallies), [timeline.copy() for timeline in timelines], set(carriers))
+        for piece in self._cutter.rest() if not self._has_enough() else ():
+            self._add(ended, self._hear(piece))
+        return ended
+
+    def _hear(self, piece: Piece) -> Heard:
+        return hear(self._model, piece, with_cells=self._request.timeline)
+
+    def _add(self, gathered: _Gathered, heard: Heard) -> None:
+        tallies, timelines, carriers = gathered
         for channel in heard.piece.channels:
             tallies[channel] = tallies[channel].plus_up_to(heard, self._request.max_seconds, self._model)
+            if heard.cells:
+                timelines[channel].add(heard.cells)
         if heard.seconds:
             carriers.add(heard.piece.channels)
-
-    def _add_cell(self, timelines: list[Timeline], heard: Heard) -> None:
-        if heard.seconds >= SHORTEST_SPEECH_SECONDS:
-            scores = self._decision.log_likelihoods(self._model.system.score([""], heard.evidence).values[0])
-            first, last = heard.piece.start + heard.frames()[[0, -1]] / FRAMES_PER_SECOND
-            for channel in heard.piece.channels:
-                timelines[channel].add(float(first), float(last) + 0.02, scores)
 
     def _answer(self, tally: Tally, timeline: Timeline) -> Result:
         if tally.seconds < SHORTEST_SPEECH_SECONDS:
@@ -119,8 +122,6 @@ class Stream:
             confidence=posteriors[ranked[0]],
             posteriors=posteriors,
             speech_seconds=round(tally.seconds, 2),
-            segments=timeline.segments() if self._request.timeline else None,
-            explanation=explain(self._model, self._decision, tally.evidence, tally.opening, ranked)
-            if self._request.explain
-            else None,
+            segments=timeline.finish(ranked[0]) if self._request.timeline else None,
+            explanation=explain(self._model, self._decision, tally, ranked) if self._request.explain else None,
         )

@@ -27,6 +27,10 @@ class FittedBackend(Protocol):
         """From [rows, streams, outputs] to [rows, languages]."""
 
 
+def rows_of(evidence: Evidence, rows: np.ndarray) -> dict[str, Tokens]:
+    return {name: tokens[rows] for name, tokens in evidence.items()}
+
+
 def streams_of(evidence: Evidence, tokenizers: Sequence[str]) -> list[Counts]:
     return [counts for name in tokenizers for counts in evidence[name].streams]
 

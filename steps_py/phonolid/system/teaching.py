@@ -16,9 +16,9 @@ from phonolid.models.lda import LinearClasses
 from phonolid.models.logistic import WeightedSum
 from phonolid.models.open_set import OpenSet
 from phonolid.models.scores import UNKNOWN
-from phonolid.system.bundle import Model
-from phonolid.system.diagnostics import fit_reference
 from phonolid.system.lesson import Lesson, study
+from phonolid.system.model import Model
+from phonolid.system.reference import fit_reference
 from phonolid.system.rows import thin_languages
 from phonolid.system.system import Scoring, System
 

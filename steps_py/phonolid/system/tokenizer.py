@@ -1,6 +1,7 @@
 """A tokenizer: a recogniser and its grammars, which turn speech into counts."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import operator
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,13 +15,13 @@ from phonolid.base.errors import refuse, suggest
 from phonolid.base.settings import Settings
 from phonolid.base.storage import storable
 from phonolid.decoder.forward_backward import ForwardBackward
-from phonolid.decoder.network import Frames
+from phonolid.decoder.frames import Frames
 from phonolid.decoder.recogniser import Recogniser
 from phonolid.decoder.speech import Speech
 from phonolid.decoder.viterbi import PhonePath, Viterbi
 from phonolid.models.counts import Counts, StoredTable, stack_streams
 
-_LOGLIKES_AT_ONCE = 4_000_000
+_LOGLIKES_AT_ONCE, _ROWS_AT_ONCE = 2_000_000, 200
 
 
 @storable
@@ -44,11 +45,14 @@ class Tokens:
     """One for each grammar."""
     seconds: np.ndarray
     """Of speech, in each row."""
-    is_speech: Sequence[np.ndarray] | None = None
-    """Fresh from a network: which frames of each piece it took for speech."""
+    is_speech: Sequence[np.ndarray] = ()
+    """Fresh from a recogniser: which frames of each piece it took for speech."""
 
     def __getitem__(self, rows: np.ndarray) -> "Tokens":
         return Tokens([own[rows] for own in self.streams], self.seconds[rows])
+
+    def __add__(self, other: "Tokens") -> "Tokens":
+        return Tokens(list(map(operator.add, self.streams, other.streams)), self.seconds + other.seconds)
 
     def pooled(self, groups: np.ndarray, count: int) -> "Tokens":
         return Tokens([own.pooled(groups, count) for own in self.streams], np.bincount(groups, self.seconds, count))
@@ -113,25 +117,17 @@ class Tokenizer:
     def tokenize(self, pieces: Sequence[Speech]) -> Tokens:
         """With the fused decoder: likelihoods are computed once for all grammars."""
         parts, verdicts = [], []
+        batch: list[Frames] = []
         nothing = Speech(np.empty((0, self.recogniser.features.cepstra), np.float32), np.empty(0, bool))
-        for batch in self._batches(pieces or [nothing]):
-            if self.counting.counts == "best":
-                paths = [self.viterbi.best_paths(frames.loglikes) for frames in batch]
-                streams = [self.count_paths(own) for own in zip(*paths, strict=True)]
-            else:
-                order = self.counting.order
-                streams = [
-                    Counts.of_expectations(
-                        self.symbols, (search.expected_counts(f.loglikes, order) for f in batch), order
-                    )
-                    for search in self.forward_backward
-                ]
-            streams[0] = replace(
-                streams[0], sums=tuple(map(np.stack, zip(*(frames.sums for frames in batch), strict=True)))
-            )
-            parts.append(Tokens(streams, np.array([frames.seconds for frames in batch])))
-            verdicts += [frames.is_speech for frames in batch if frames.is_speech is not None]
-        tokens = replace(Tokens.stack(parts), is_speech=verdicts or None)
+        for piece in pieces or [nothing]:
+            # Large enough to spread the cost of making sparse tables, and small enough for memory.
+            if sum(frames.loglikes.size for frames in batch) > _LOGLIKES_AT_ONCE or len(batch) > _ROWS_AT_ONCE:
+                parts.append(self._count(batch))
+                batch = []
+            heard = self.recogniser.listen(piece.features)
+            batch += map(heard.during, piece.stretches)
+            verdicts.append(heard.is_speech)
+        tokens = replace(Tokens.stack([*parts, self._count(batch)]), is_speech=verdicts)
         return tokens if pieces else tokens[np.arange(0)]
 
     def count_paths(self, paths: Iterable[PhonePath]) -> Counts:
@@ -144,14 +140,15 @@ class Tokenizer:
             sequences.append(symbols[self.counted[path.phones]])
         return Counts.of_sequences(self.symbols, sequences, self.counting.order)
 
-    def _batches(self, pieces: Sequence[Speech]) -> Iterator[list[Frames]]:
-        """Large enough to spread the cost of making sparse tables, and small enough for memory."""
-        batch: list[Frames] = []
-        size = 0
-        for piece in pieces:
-            batch.append(self.recogniser.listen(piece.features))
-            if (size := size + batch[-1].loglikes.size) > _LOGLIKES_AT_ONCE:
-                yield batch
-                batch, size = [], 0
-        if batch:
-            yield batch
+    def _count(self, batch: Sequence[Frames]) -> Tokens:
+        if self.counting.counts == "best":
+            paths = [self.viterbi.best_paths(frames.loglikes) for frames in batch]
+            streams = [self.count_paths(own) for own in zip(*paths, strict=True)]
+        else:
+            order = self.counting.order
+            streams = [
+                Counts.of_expectations(self.symbols, (search.expected_counts(f.loglikes, order) for f in batch), order)
+                for search in self.forward_backward
+            ]
+        sums = tuple(map(np.stack, zip(*(frames.sums() for frames in batch), strict=True)))
+        return Tokens([replace(streams[0], sums=sums), *streams[1:]], np.array([frames.seconds for frames in batch]))
