@@ -49,7 +49,7 @@ def prepare(output: Path, corpus: Path | None = None) -> dict[str, list[Utteranc
         "new_voices": new_voices,
     }.items():
         if clips:
-            sets[name] = [cut.utterance for cut in join(clips, CUT_SECONDS, RATE, output / "audio", f"{name}_")]
+            sets[name] = [cut.utterance for cut in join(clips, CUT_SECONDS, output / "audio", RATE, f"{name}_")]
     return sets
 
 
@@ -105,9 +105,8 @@ def from_release(url: str, target: Path) -> None:
             replacing(target) as scratch,
         ):
             for member in archive:
-                if (content := member.isfile() and archive.extractfile(member)) and not re.search(
-                    r"^/|\.\./", member.name
-                ):
+                stays_inside = not re.search(r"^/|\.\./", member.name)
+                if stays_inside and member.isfile() and (content := archive.extractfile(member)):
                     (scratch / member.name).parent.mkdir(parents=True, exist_ok=True)
                     (scratch / member.name).write_bytes(content.read())
     except (OSError, tarfile.TarError) as error:

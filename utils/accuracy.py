@@ -17,7 +17,8 @@ import phonolid
 from phonolid.base.machine import cores
 from phonolid.base.parallel import in_processes
 from phonolid.corpus.audio import Audio
-from phonolid.corpus.datadir import Utterance, read_data_dir, write_data_dir
+from phonolid.corpus.datadir import Utterance, read_data_dir
+from phonolid.corpus.datadir_writing import write_data_dir
 from phonolid.corpus.folders import find_audio
 from phonolid.corpus.reading import map_audio, measure, utterance_chunks
 from phonolid.evaluation.findings import percent

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from phonolid.base.errors import AudioError
-from phonolid.corpus.audio import open_audio, open_stream
+from phonolid.corpus.audio_files import open_audio, open_stream
 from phonolid.corpus.pieces import cut_pieces
 from phonolid.corpus.source import Source, format_entry, parse_entry
 from support import need

@@ -12,7 +12,7 @@ import synthetic
 from phonolid.base import storage
 from phonolid.base.errors import PhonolidError
 from phonolid.recipe.config import load_experiment
-from phonolid.recipe.decoding import KaldiCheck
+from phonolid.recipe.kaldi_check import KaldiCheck
 from phonolid.recipe.plan import Plan
 from phonolid.recipe.prepare import Preparer
 from phonolid.recipe.schema import Preparation

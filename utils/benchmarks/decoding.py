@@ -16,7 +16,8 @@ from phonolid.decoder.recogniser import Recogniser
 from phonolid.decoder.speech import Speech
 from phonolid.kaldi.archives import read_matrices, write_matrices
 from phonolid.kaldi.graph import compile_graph
-from phonolid.kaldi.model import describe, read_model, write_merged
+from phonolid.kaldi.model import describe, read_model
+from phonolid.kaldi.model_writing import write_merged
 from phonolid.kaldi.workspace import Workspace
 from phonolid.models.counts import Batch
 from phonolid.models.talm import TALM_SCALE, GrammarShape, phone_weights

@@ -10,7 +10,7 @@ from phonolid.kaldi.model import describe, read_model
 from phonolid.kaldi.training import MONOPHONE_PASSES, Pass, Trainer
 from phonolid.kaldi.workspace import Workspace
 from phonolid.recipe.phone_error import best_flat_paths, phone_errors
-from phonolid.recipe.recognisers import gather
+from phonolid.recipe.transcribed import gather
 
 
 def _training(material: Material) -> Row:

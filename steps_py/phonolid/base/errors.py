@@ -39,3 +39,7 @@ def suggest(wrong: str, valid: Iterable[str]) -> str:
     nearest = difflib.get_close_matches(wrong.casefold(), by_folded, n=1, cutoff=0.4)
     guess = f"Did you mean '{by_folded[nearest[0]]}'? " if nearest else ""
     return guess + f"Valid: {', '.join(names[:40])}{', ...' if len(names) > 40 else ''}."
+
+
+def listed(names: Sequence[str], most: int = 10) -> str:
+    return ", ".join(sorted(names)[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import urllib.parse
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -42,3 +43,10 @@ def write_json(path: Path, value: Any) -> None:
 
 def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
+
+
+def file_name(label: str) -> str:
+    """A language or tokenizer name as one safe path component."""
+    return (
+        urllib.parse.quote(label, safe="").replace(".", "%2E") if not label.replace("-", "_").isidentifier() else label
+    )

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 import click
 
+from phonolid.cli.options import FILE, FOLDER
+
 if TYPE_CHECKING:
     from phonolid.corpus.importing import Written
 
-_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _output = click.argument("output", type=click.Path(path_type=Path))
 _seed = click.option("--seed", type=click.IntRange(0), default=0, show_default=True, metavar="N", help="For the draw.")
 
@@ -57,7 +57,7 @@ def import_(source: Path, output: Path, shares: dict[str, float] | None, no_spli
 
 
 @data.command()
-@click.argument("folder", type=_FOLDER, metavar="DIR")
+@click.argument("folder", type=FOLDER, metavar="DIR")
 @click.option("--decode", is_flag=True, help="Read all audio to its end. Slower, but finds damage inside files.")
 def check(folder: Path, decode: bool) -> None:
     """List every problem, or else each language's totals."""
@@ -74,11 +74,11 @@ def check(folder: Path, decode: bool) -> None:
 
 
 @data.command()
-@click.argument("folder", type=_FOLDER, metavar="DIR")
+@click.argument("folder", type=FOLDER, metavar="DIR")
 @_output
 @click.option("--languages", default="", metavar="A,B,...", help="Keep these, with their dialects.")
-@click.option("--utterances", type=_FILE, help="Keep the utterances in this file, one on each line.")
-@click.option("--speakers", type=_FILE, help="Keep the speakers in this file, one on each line.")
+@click.option("--utterances", type=FILE, help="Keep the utterances in this file, one on each line.")
+@click.option("--speakers", type=FILE, help="Keep the speakers in this file, one on each line.")
 @click.option("--per-language", type=click.IntRange(1), metavar="N", help="Keep at most N, spread over the speakers.")
 @_seed
 def subset(
@@ -98,7 +98,7 @@ def subset(
 
 
 @data.command()
-@click.argument("folders", type=_FOLDER, nargs=-1, required=True, metavar="DIR...")
+@click.argument("folders", type=FOLDER, nargs=-1, required=True, metavar="DIR...")
 @_output
 def combine(folders: tuple[Path, ...], output: Path) -> None:
     """Put several directories together in a new one."""
@@ -108,7 +108,7 @@ def combine(folders: tuple[Path, ...], output: Path) -> None:
 
 
 @data.command()
-@click.argument("folder", type=_FOLDER, metavar="DIR")
+@click.argument("folder", type=FOLDER, metavar="DIR")
 @_output
 @click.option("--seconds", type=click.FloatRange(0.5), required=True, metavar="S", help="The length of a cut.")
 @click.option("--join", is_flag=True, help="String short clips together, as new audio in OUTPUT_audio.")

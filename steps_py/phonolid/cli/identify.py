@@ -66,7 +66,8 @@ def identify(
         raise click.UsageError("--rate goes with --raw, and --raw s16le needs it.")
 
     from phonolid.api import load
-    from phonolid.cli.printing import Printer, rttm_lines
+    from phonolid.cli.printing import Printer
+    from phonolid.cli.rttm import rttm_lines
     from phonolid.corpus.wav_stream import RAW_CODINGS, RawFormat
     from phonolid.system.inputs import identify_inputs
     from phonolid.system.stream import Request

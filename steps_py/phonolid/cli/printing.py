@@ -8,7 +8,6 @@ from dataclasses import replace
 import click
 
 from phonolid.base.tables import tsv_line
-from phonolid.corpus.datadir import safe_id
 from phonolid.system.result import Result
 
 _RECENT_SECONDS = 60
@@ -97,14 +96,3 @@ def _percent(share: float) -> str:
 def _clock(seconds: float) -> str:
     minutes, tenths = divmod(round(seconds * 10), 600)
     return f"{minutes // 60}:{minutes % 60:02d}:{tenths / 10:04.1f}"
-
-
-def rttm_lines(result: Result) -> Iterator[str]:
-    """Languages stand where speakers usually do, so that diarisation scorers can read the file."""
-    name = safe_id(re.sub(r"\.\w{2,4}$", "", result.file or "-"))
-    for own in result.channels or (result,):
-        for s in own.segments or ():
-            yield (
-                f"SPEAKER {name} {(own.channel or 0) + 1} {s.start:.2f} {s.end - s.start:.2f} "
-                f"<NA> <NA> {s.language} <NA> <NA>\n"
-            )

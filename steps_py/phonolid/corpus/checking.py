@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from phonolid.base.errors import AudioError
-from phonolid.corpus.audio import open_audio
+from phonolid.corpus.audio_files import open_audio
 from phonolid.corpus.datadir import Utterance, inspect_data_dir
 from phonolid.corpus.reading import by_recording, measure
 

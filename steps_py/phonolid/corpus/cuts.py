@@ -37,7 +37,9 @@ def split(utterances: Sequence[Utterance], seconds: Mapping[str, float], length:
             yield Cut(segment, end - start, (u.id,))
 
 
-def join(utterances: Sequence[Utterance], length: float, rate: int, folder: Path, prefix: str = "") -> Iterator[Cut]:
+def join(
+    utterances: Sequence[Utterance], length: float, folder: Path, rate: int = 16000, prefix: str = ""
+) -> Iterator[Cut]:
     """String each language's clips together, one speaker after another, and write WAV files of exactly `length`.
 
     What is left of a language after its last whole cut is not used.

@@ -3,23 +3,14 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from phonolid.base.errors import PhonolidError, refuse
+from phonolid.base.errors import PhonolidError, listed, refuse
 from phonolid.base.files import remove
 from phonolid.corpus import cuts
 from phonolid.corpus.checking import measure_all
-from phonolid.corpus.datadir import (
-    Utterance,
-    inspect_data_dir,
-    read_data_dir,
-    require_new,
-    with_unique_ids,
-    write_data_dir,
-)
+from phonolid.corpus.datadir import Utterance, inspect_data_dir, read_data_dir, with_unique_ids
+from phonolid.corpus.datadir_writing import require_new, write_data_dir
 from phonolid.corpus.importing import Written, with_ends
 from phonolid.corpus.selection import in_list, of_languages, sample
-from phonolid.corpus.splits import listed
-
-_JOINED_RATE = 16000
 
 
 def subset(
@@ -35,7 +26,7 @@ def subset(
     require_new(output)
     kept = everything = read_data_dir(folder)
     for chosen in (
-        of_languages(everything, languages) if languages else everything,
+        of_languages(everything, languages, str(folder)) if languages else everything,
         in_list(everything, utterance_list, lambda u: u.id) if utterance_list else everything,
         in_list(everything, speaker_list, lambda u: u.speaker or u.id) if speaker_list else everything,
     ):
@@ -79,7 +70,7 @@ def _join(utterances: Sequence[Utterance], output: Path, length: float) -> Writt
     audio = Path(f"{output.resolve()}_audio")
     require_new(audio)
     try:
-        if not (made := list(cuts.join(utterances, length, _JOINED_RATE, audio))):
+        if not (made := list(cuts.join(utterances, length, audio))):
             raise PhonolidError(f"No language has {length:g} s of audio. Choose fewer --seconds.")
         notes = [f"The audio is in {audio}."]
         if unused := {u.id for u in utterances}.difference(*(piece.clips for piece in made)):

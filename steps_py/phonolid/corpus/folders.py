@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from phonolid.base.errors import PhonolidError, refuse
-from phonolid.corpus.audio import AUDIO_SUFFIXES
+from phonolid.corpus.audio_files import AUDIO_SUFFIXES
 from phonolid.corpus.datadir import Utterance, case_clashes, safe_id, with_unique_ids
 from phonolid.corpus.source import Source
 

@@ -5,12 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from phonolid.base.errors import listed
 from phonolid.base.files import replacing
-from phonolid.corpus.datadir import Utterance, check_writable, require_new, write_data_dir
+from phonolid.corpus.datadir import Utterance
+from phonolid.corpus.datadir_writing import check_writable, require_new, write_data_dir
 from phonolid.corpus.folders import find_files, is_audio, read_language_folders
 from phonolid.corpus.listing import Listing, read_listing
 from phonolid.corpus.reading import measure
-from phonolid.corpus.splits import DEFAULT_SHARES, listed, split_by_speaker, split_warnings
+from phonolid.corpus.splits import DEFAULT_SHARES, split_by_speaker, split_warnings
 
 
 class Written(NamedTuple):

@@ -11,7 +11,8 @@ import click
 import pydantic
 
 from phonolid.base.errors import PhonolidError, refuse, suggest
-from phonolid.corpus.datadir import NAME_PATTERN, Utterance, require_new, write_data_dir
+from phonolid.corpus.datadir import NAME_PATTERN, Utterance
+from phonolid.corpus.datadir_writing import require_new, write_data_dir
 
 
 def preparer(prepare: Callable[..., Mapping[str, Sequence[Utterance]]]) -> None:

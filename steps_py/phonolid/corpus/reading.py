@@ -7,7 +7,8 @@ from typing import TypeVar
 import numpy as np
 
 from phonolid.base.errors import AudioError
-from phonolid.corpus.audio import Audio, open_audio
+from phonolid.corpus.audio import Audio
+from phonolid.corpus.audio_files import open_audio
 from phonolid.corpus.datadir import Utterance
 from phonolid.corpus.source import Source
 

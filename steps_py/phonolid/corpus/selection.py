@@ -11,16 +11,17 @@ from phonolid.corpus.datadir import Utterance
 from phonolid.corpus.labels import fold_label
 
 
-def of_languages(utterances: Sequence[Utterance], languages: Collection[str]) -> list[Utterance]:
+def of_languages(utterances: Sequence[Utterance], languages: Collection[str], where: str) -> list[Utterance]:
     """A language takes its dialects with it."""
-    labels = _labels_of(languages, {u.language or "" for u in utterances})
+    labels = _labels_of(languages, {u.language or "" for u in utterances}, where)
     return [u for u in utterances if u.language in labels]
 
 
-def _labels_of(languages: Collection[str], labels: set[str]) -> set[str]:
+def _labels_of(languages: Collection[str], labels: set[str], where: str) -> set[str]:
     folded = {label: fold_label(label, {}, languages) for label in labels if label}
     present = set(folded.values())
-    refuse([f"There is no language '{name}'. {suggest(name, present)}" for name in languages if name not in present])
+    absent = (name for name in languages if name not in present)
+    refuse([f"{where} has no language '{name}'. {suggest(name, present)}" for name in absent])
     return {label for label, language in folded.items() if language in languages}
 
 
@@ -53,7 +54,7 @@ def sample(utterances: Iterable[Utterance], most: int, seed: int = 0) -> list[Ut
 def others_apart(sets: Mapping[str, Sequence[Utterance]], targets: Collection[str]) -> dict[str, list[Utterance]]:
     """Move the languages that are not targets from each set NAME to others_NAME. No targets means all."""
     labels = {u.language or "" for own in sets.values() for u in own}
-    kept = _labels_of(targets, labels) if targets else labels
+    kept = _labels_of(targets, labels, "The corpus") if targets else labels
     parts = defaultdict(list)
     for name, own in sets.items():
         for u in own:

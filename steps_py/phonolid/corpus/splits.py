@@ -4,6 +4,7 @@ import random
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
+from phonolid.base.errors import listed
 from phonolid.corpus.datadir import Utterance
 
 DEFAULT_SHARES = {"train": 0.8, "dev": 0.1, "test": 0.1}
@@ -68,7 +69,3 @@ def split_warnings(splits: Mapping[str, Sequence[Utterance]]) -> Iterator[str]:
             yield f"There are too few speakers for '{name}', so it is not written."
         elif missing := languages - {u.language or "" for u in own}:
             yield f"'{name}' has no speaker of {listed(list(missing))}. More speakers would mend that."
-
-
-def listed(names: Sequence[str], most: int = 10) -> str:
-    return ", ".join(sorted(names)[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

@@ -13,7 +13,9 @@ from typing import Any
 import numpy as np
 
 from phonolid.base.errors import PhonolidError
-from phonolid.decoder.features import FRAMES_PER_SECOND, spliced
+from phonolid.decoder.features import spliced
+from phonolid.decoder.onnx_graph import OnnxGraph
+from phonolid.decoder.whisper_input import log_mels
 
 STRIDE = 2
 _MOST_FRAMES = 3000
@@ -21,8 +23,6 @@ _LIBRARIES = ("onnxruntime", "onnx", "safetensors", "huggingface_hub")
 _INSTALL = (
     "pip install 'phonolid[neural]'  (from the project's folder or git URL; in a checkout: utils/setup.sh neural)"
 )
-_LARGEST_WEIGHT = 63
-"""Seven bits: processors without VNNI would overflow on eight, and give other results."""
 
 
 def find_encoder(name: str) -> Path:
@@ -100,7 +100,7 @@ class WhisperEncoder:
     def session(self) -> Any:
         import onnxruntime
 
-        graph = _Graph(self._tensors)
+        graph = OnnxGraph(self._tensors)
         hidden = graph.gelu(graph.dense("mels", "conv1"))
         hidden = graph.node(
             "Reshape",
@@ -121,76 +121,3 @@ class WhisperEncoder:
         self._tensors = {"embed_positions.weight": self._positions}
         model = graph.serialised([outputs[layer - 1] for layer in self._layers])
         return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-
-
-class _Graph:
-    def __init__(self, tensors: dict[str, np.ndarray]) -> None:
-        import onnx
-
-        self._onnx, self._tensors = onnx, tensors
-        self._model = onnx.helper.make_model(
-            onnx.helper.make_graph([], "encoder", [], []),
-            opset_imports=[onnx.helper.make_opsetid("", 17), onnx.helper.make_opsetid("com.microsoft", 1)],
-            ir_version=8,
-        )
-
-    def node(self, kind: str, *inputs: str, **attributes: Any) -> str:
-        name = f"node{len(self._model.graph.node)}"
-        self._model.graph.node.append(self._onnx.helper.make_node(kind, inputs, [name], **attributes))
-        return name
-
-    def constant(self, values: np.ndarray) -> str:
-        name = f"constant{len(self._model.graph.initializer)}"
-        self._model.graph.initializer.append(self._onnx.numpy_helper.from_array(values, name))
-        return name
-
-    def dense(self, inputs: str, name: str) -> str:
-        """A convolution is a dense layer over spliced frames."""
-        weights = self._tensors[f"{name}.weight"]
-        weights = weights.swapaxes(1, -1).reshape(len(weights), -1)
-        scales = np.maximum(weights.max(axis=1), -weights.min(axis=1)) / _LARGEST_WEIGHT + np.float32(1e-20)
-        quantised = np.rint(weights * (1 / scales[:, None])).astype(np.int8).T
-        bias = self._tensors.get(f"{name}.bias", np.zeros_like(scales))
-        operands = self.constant(quantised), self.constant(scales), "", self.constant(bias)
-        return self.node("DynamicQuantizeMatMul", inputs, *operands, domain="com.microsoft")
-
-    def norm(self, inputs: str, name: str) -> str:
-        return self.node(
-            "LayerNormalization",
-            inputs,
-            *(self.constant(self._tensors[f"{name}.{part}"]) for part in ("weight", "bias")),
-        )
-
-    def gelu(self, inputs: str) -> str:
-        return self.node("Gelu", inputs, domain="com.microsoft")
-
-    def serialised(self, outputs: Sequence[str]) -> bytes:
-        declare, kinds = self._onnx.helper.make_tensor_value_info, self._onnx.TensorProto
-        inputs = {"mels": kinds.FLOAT, "neighbours": kinds.INT64, "positions": kinds.FLOAT}
-        self._model.graph.input.extend(declare(name, kind, None) for name, kind in inputs.items())
-        self._model.graph.output.extend(declare(name, kinds.FLOAT, None) for name in outputs)
-        return self._model.SerializeToString()
-
-
-def log_mels(samples: np.ndarray, rate: int, frames: np.ndarray, bins: int) -> np.ndarray:
-    """Whisper's input, at a fixed level. Its frames have bins 40 Hz apart at any rate, so nothing is resampled."""
-    length = rate // 40
-    windows = np.lib.stride_tricks.sliding_window_view(np.pad(samples, (0, length)), length)[
-        frames * (rate // FRAMES_PER_SECOND)
-    ]
-    power = np.abs(np.fft.rfft(windows * np.hanning(length + 1)[:-1].astype(np.float32))) ** 2
-    filters = _mel_filters(bins)[: power.shape[1]]
-    logs = np.log10(power[:, : len(filters)] @ filters + 1e-20)
-    return ((np.maximum(logs - logs.max(), -8) + 5) / 4).astype(np.float32)
-
-
-@functools.cache
-def _mel_filters(bins: int) -> np.ndarray:
-    """Slaney's scale: linear up to 1 kHz, which is 15 mels, and logarithmic above."""
-    step = np.log(6.4) / 27
-    mels = np.linspace(0, 15 + np.log(8) / step, bins + 2)
-    edges = np.where(mels < 15, mels * 1000 / 15, 1000 * np.exp((mels - 15) * step))
-    triangles = [
-        np.interp(np.arange(201) * 40, edges[n : n + 3], [0, 2 / (edges[n + 2] - edges[n]), 0]) for n in range(bins)
-    ]
-    return np.transpose(triangles).astype(np.float32)

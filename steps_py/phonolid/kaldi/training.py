@@ -14,7 +14,8 @@ from phonolid.base.parallel import in_threads
 from phonolid.corpus.pronunciation import Word
 from phonolid.decoder.recogniser import SILENCE, FeatureTransform
 from phonolid.kaldi.archives import read_integer_vectors, read_matrix, write_matrices
-from phonolid.kaldi.model import STATES_PER_PHONE, write_topology
+from phonolid.kaldi.model import STATES_PER_PHONE
+from phonolid.kaldi.model_writing import write_topology
 from phonolid.kaldi.workspace import Workspace
 
 _ALIGN_OPTIONS = "--acoustic-scale=0.1 --transition-scale=1.0 --self-loop-scale=0.1 --beam=10 --retry-beam=40"
@@ -37,7 +38,7 @@ class Pass(NamedTuple):
 MONOPHONE_PASSES = (
     *(Pass(0.1, 0.02 * n) for n in range(1, 15)),
     *(Pass(0.3, 0.3 + 0.07 * n, realign=n % 2 == 0) for n in range(10)),
-    *(Pass(1, 1, realign=n in (0, 2)) for n in range(5)),
+    *(Pass(1, 1, realign=n % 2 == 0) for n in range(11)),
 )
 TRIPHONE_PASSES = tuple(Pass(1, min(1, 0.2 + 0.1 * n), realign=n in (4, 10), mllt=n in (1, 3, 5)) for n in range(13))
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from phonolid.base.errors import AudioError
 from phonolid.corpus.reading import map_audio
 from phonolid.decoder.speech import Speech
-from phonolid.recipe.decoding import Tokenize
 from phonolid.recipe.recognisers import RecogniserStep
+from phonolid.recipe.tokenizing import Tokenize
 from phonolid.system.encoder import EncoderSettings, EncoderTokenizer
 
 

@@ -13,8 +13,8 @@ from phonolid.evaluation.metrics import OUT_OF_SET
 from phonolid.evaluation.outcome import Outcome
 from phonolid.evaluation.score_files import write_lre07, write_score_table
 from phonolid.models.scores import Scores
-from phonolid.recipe.data import Label
 from phonolid.recipe.labelled import Labelled
+from phonolid.recipe.labels import Label
 from phonolid.recipe.step import Step
 from phonolid.recipe.systems import FitSystem
 

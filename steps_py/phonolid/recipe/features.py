@@ -19,6 +19,7 @@ from phonolid.decoder.features import FRAMES_PER_SECOND, FeatureSettings
 from phonolid.decoder.speech import Speech, find_speech
 from phonolid.kaldi.archives import read_matrices, read_vectors, write_matrices, write_vectors
 from phonolid.recipe.data import Segments
+from phonolid.recipe.losses import NO_SPEECH, Loss
 from phonolid.recipe.step import Step
 
 
@@ -53,19 +54,19 @@ class Features(Step):
 
     def run(self, shard: int) -> None:
         made: list[tuple[PieceInfo, Speech]] = []
-        unreadable, silent = {}, []
+        losses = []
         for utterance, pieces in map_audio(self._analyse, self.segments.utterances(shard)):
             if isinstance(pieces, AudioError):
-                unreadable[utterance.id] = f"{utterance.source.location}: {pieces}"
+                losses.append(Loss(self.segments.name, utterance.id, f"{utterance.source.location}: {pieces}"))
                 continue
             made += pieces
             if not any(info.frames for info, _ in pieces):
-                silent.append(utterance.id)
+                losses.append(Loss(self.folder.name, utterance.id, NO_SPEECH))
         spoken = {info.key: speech for info, speech in made if info.frames}
         write_matrices(self._path("feats", shard, "ark"), ((key, speech.features) for key, speech in spoken.items()))
         write_vectors(self._path("vad", shard, "ark"), ((key, speech.kept) for key, speech in spoken.items()))
         write_json(self._path("pieces", shard, "json"), [info for info, _ in made])
-        write_json(self._path("lost", shard, "json"), {"unreadable": unreadable, "no_speech": silent})
+        self.note_losses(shard, losses)
 
     def _analyse(self, utterance: Utterance, audio: Audio) -> list[tuple[PieceInfo, Speech]]:
         found = []
@@ -107,15 +108,6 @@ class Features(Step):
     def read_all(self) -> Iterator[tuple[PieceInfo, Speech]]:
         for shard in range(self.shards()):
             yield from self.read(shard)
-
-    def lost(self) -> tuple[dict[str, str], list[str]]:
-        """The cause for each utterance that cannot be read, and the utterances without speech."""
-        unreadable, silent = self.segments.index()["unreadable"], []
-        for shard in range(self.shards()):
-            lost = read_json(self._path("lost", shard, "json"))
-            unreadable |= lost["unreadable"]
-            silent += lost["no_speech"]
-        return unreadable, silent
 
     def _path(self, name: str, shard: int, suffix: str) -> Path:
         return self.folder / f"{name}.{shard}.{suffix}"

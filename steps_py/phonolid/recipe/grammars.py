@@ -2,17 +2,19 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from phonolid.base import storage
 from phonolid.base.errors import PhonolidError
 from phonolid.base.tables import write_tsv
 from phonolid.models.talm import phone_weights
-from phonolid.recipe.decoding import PhoneWeightsStep
 from phonolid.recipe.labelled import Labelled, count_store, list_rows
+from phonolid.recipe.step import Step
 from phonolid.system.rows import arrange
 
 
 @dataclass(frozen=True)
-class PhoneWeights(PhoneWeightsStep):
+class PhoneWeights(Step):
     data: tuple[Labelled, ...]
     """Decoded with no grammar."""
     kind = "fit"
@@ -29,6 +31,10 @@ class PhoneWeights(PhoneWeightsStep):
             ["phone", *languages],
             ([s, *w] for s, w in zip(self.phones(), weights.T.tolist(), strict=True)),
         )
+
+    def read(self) -> tuple[tuple[str, ...], np.ndarray]:
+        """The languages, and their [languages, counted phones] SVM weights."""
+        return storage.load(self.folder / "weights.zip")
 
     def phones(self) -> tuple[str, ...]:
         return self.data[0].decodes[0][1].tokenizer().symbols

@@ -8,9 +8,9 @@ import numpy as np
 
 from phonolid.base.errors import PhonolidError
 from phonolid.models.counts import Counts
-from phonolid.recipe.data import Labels
-from phonolid.recipe.decoding import Tokenize
 from phonolid.recipe.features import Features
+from phonolid.recipe.labels import Labels
+from phonolid.recipe.tokenizing import Tokenize
 from phonolid.system.fitting import CountStore
 from phonolid.system.rows import Row, Rows, Uses
 from phonolid.system.system import Evidence, streams_of

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from phonolid.recipe.data import Labels
 from phonolid.recipe.features import Features
+from phonolid.recipe.labels import Labels
 
 
 class Heard(NamedTuple):

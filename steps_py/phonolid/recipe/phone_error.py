@@ -14,8 +14,9 @@ from phonolid.kaldi import decoding
 from phonolid.kaldi.graph import compile_graph
 from phonolid.kaldi.training import TrainingSet
 from phonolid.kaldi.workspace import workspace
-from phonolid.recipe.recognisers import RecogniserStep, Transcribed, gather
+from phonolid.recipe.recognisers import RecogniserStep
 from phonolid.recipe.step import Step
+from phonolid.recipe.transcribed import Transcribed, gather
 
 _SCALE, _BEAM = 0.3, 13
 

@@ -12,13 +12,16 @@ from phonolid.models.network_training import NetworkShape
 from phonolid.models.talm import GrammarShape
 from phonolid.recipe import schema
 from phonolid.recipe.config import Experiment
-from phonolid.recipe.data import Labels, Segments, Selection
+from phonolid.recipe.data import Segments
 from phonolid.recipe.data_sets import Leaf, expand
-from phonolid.recipe.decoding import Decode, Graphs, KaldiCheck, Tokenize
+from phonolid.recipe.decoding import Decode
 from phonolid.recipe.encoding import Encode
 from phonolid.recipe.features import Features
 from phonolid.recipe.grammars import PhoneWeights
+from phonolid.recipe.graphs import Graphs
+from phonolid.recipe.kaldi_check import KaldiCheck
 from phonolid.recipe.labelled import Labelled
+from phonolid.recipe.labels import Labels
 from phonolid.recipe.network import TrainNetwork
 from phonolid.recipe.overlap import Heard
 from phonolid.recipe.phone_error import PhoneError
@@ -29,12 +32,14 @@ from phonolid.recipe.recognisers import (
     Merged,
     Monophones,
     RecogniserStep,
-    Transcribed,
     Triphones,
     bundled_recogniser,
 )
+from phonolid.recipe.selection import Selection
 from phonolid.recipe.sources import Sources
 from phonolid.recipe.step import Step, digest
+from phonolid.recipe.tokenizing import Tokenize
+from phonolid.recipe.transcribed import Transcribed
 from phonolid.system.bundle import find_bundle
 
 AnyStep = TypeVar("AnyStep", bound=Step)

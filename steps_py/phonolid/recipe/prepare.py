@@ -8,11 +8,13 @@ from pathlib import Path
 
 from phonolid.base.errors import PhonolidError
 from phonolid.base.files import read_json, remove, write_json
-from phonolid.recipe.data import file_state
 from phonolid.recipe.schema import Preparation
+from phonolid.recipe.selection import file_state
 from phonolid.recipe.step import digest
 
 _MARKER = ".phonolid.json"
+_VERSION = 1
+"""Raise it when a change to `corpus/` makes the same script write other data directories."""
 
 
 class Preparer:
@@ -74,6 +76,7 @@ class Preparer:
         ]
         return {
             "script": hashlib.sha256(self.settings.script.read_bytes()).hexdigest(),
+            "version": _VERSION,
             "options": self.settings.options,
             "output": str(output),
             "corpus": self._corpus and str(self._corpus),

@@ -8,7 +8,7 @@ from phonolid.base.files import read_json, write_json
 from phonolid.corpus.datadir import Utterance
 from phonolid.corpus.labels import fold_label
 from phonolid.corpus.pronunciation import Lexicon, Transcript, as_letters, as_phones, with_espeak
-from phonolid.recipe.data import Selection
+from phonolid.recipe.selection import Selection
 from phonolid.recipe.step import Step
 
 METHODS = ("espeak", "letters", "phones")

@@ -1,11 +1,9 @@
 """Stage 2: phone recognisers. Each is a folder with Kaldi's `final.mdl`, `tree` and `phones.txt`."""
 
-import itertools
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import numpy as np
 
@@ -14,59 +12,19 @@ from phonolid.base.errors import PhonolidError, suggest
 from phonolid.base.files import read_json, write_json
 from phonolid.base.machine import job_threads
 from phonolid.base.tables import write_tsv
-from phonolid.corpus.pronunciation import RARE, Word, limit_inventory
+from phonolid.corpus.pronunciation import RARE, limit_inventory
 from phonolid.decoder.features import FeatureSettings
 from phonolid.decoder.recogniser import SILENCE, FeatureTransform, Recogniser
 from phonolid.jobs.array import StepKind
 from phonolid.kaldi import imported
 from phonolid.kaldi.archives import read_integer_vectors
-from phonolid.kaldi.model import describe, keep_recogniser, read_model, write_merged, write_phone_loop
-from phonolid.kaldi.training import Trainer, TrainingSet, least_frames
+from phonolid.kaldi.model import describe, read_model
+from phonolid.kaldi.model_writing import keep_recogniser, write_merged, write_phone_loop
+from phonolid.kaldi.training import Trainer, TrainingSet
 from phonolid.kaldi.workspace import Workspace, workspace
-from phonolid.recipe.features import Features
-from phonolid.recipe.pronounce import Pronounce
 from phonolid.recipe.step import Step
+from phonolid.recipe.transcribed import Transcribed, gather
 from phonolid.system.bundle import load_bundle
-
-
-class Transcribed(NamedTuple):
-    name: str
-    features: Features
-    pronounce: Pronounce
-
-
-def utterance_key(position: int, utterance: str) -> str:
-    """Unique across a recogniser's data sets."""
-    return f"{position:03d}-{utterance}"
-
-
-def gather(data: Sequence[Transcribed]) -> tuple[TrainingSet, dict[tuple[str, str], str]]:
-    """The utterances that have both speech and phones, and why each other one is left out."""
-    transcripts: dict[str, list[Word]] = {}
-    frames: dict[str, int] = {}
-    left_out = {}
-    for position, (name, features, pronounce) in enumerate(data):
-        said, length = pronounce.read(), Counter[str]()
-        for piece in features.all_pieces():
-            length[piece.utterance] += piece.frames
-        for utterance in [*length, *(key for key in said if key not in length)]:
-            if isinstance(words := said[utterance], str):
-                left_out[name, utterance] = words
-            elif length[utterance] < least_frames(words):
-                left_out[name, utterance] = "it has too little speech for its text"
-            else:
-                transcripts[key := utterance_key(position, utterance)], frames[key] = words, length[utterance]
-    if not transcripts:
-        cause, count = Counter(left_out.values()).most_common(1)[0]
-        raise PhonolidError(f"No utterance can be used; for {count}, {cause}. Check `text` and `pronunciations`.")
-
-    def read() -> Iterator[tuple[str, np.ndarray]]:
-        for position, source in enumerate(data):
-            for utterance, pieces in itertools.groupby(source.features.read_all(), lambda piece: piece[0].utterance):
-                if (key := utterance_key(position, utterance)) in transcripts:
-                    yield key, np.concatenate([speech.features for _, speech in pieces])
-
-    return TrainingSet(transcripts, frames, read), left_out
 
 
 @dataclass(frozen=True)
@@ -93,6 +51,7 @@ class Monophones(RecogniserStep):
     gaussians: int
     most_phones: int
     threads = 8
+    version = 2
 
     def cost(self) -> float:
         return self.gaussians * sum(source.features.shards() for source in self.data)

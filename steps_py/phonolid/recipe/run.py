@@ -126,9 +126,8 @@ class _Run:
                 preparing[0].run()
         plan = Plan(self._experiment, Sources())
         stale = _stale_steps(plan, options)
-        for name in (
-            name for step in plan.steps.values() if step.published and step.why_stale() for name in step.published
-        ):
+        outdated = [step for step in plan.steps.values() if step.published and step.why_stale()]
+        for name in (name for step in outdated for name in step.published):
             (folder / name).unlink(missing_ok=True)  # it describes other settings or data
         for stage in sorted({step.stage for step, _ in stale}):
             self._build_stage(stage, [(step, why) for step, why in stale if step.stage == stage])
@@ -139,7 +138,7 @@ class _Run:
             (self._say if self._stages_begun else self._print)(f"\n{plan.report.text()}")
         for source in (step.folder / name for step in finished for name in step.published):
             self._publish(source, folder / source.name)
-        return report_losses(finished, folder / "lost.tsv", self._print)
+        return report_losses((loss for step in finished for loss in step.losses()), folder / "lost.tsv", self._print)
 
     def _build_stage(self, stage: int, stale: Sequence[tuple[Step, str]]) -> None:
         self._begin_stage(stage)

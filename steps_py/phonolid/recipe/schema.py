@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, PositiveInt
 
 from phonolid.base.settings import Settings
+from phonolid.corpus.datadir import NAME_PATTERN
 from phonolid.decoder.features import FeatureSettings
 from phonolid.evaluation.verification import SuiteSettings
 from phonolid.jobs.array import JobSettings
@@ -38,7 +39,7 @@ def _data_shorthand(value: Any) -> Any:
     return value if isinstance(value, dict) else {"of" if isinstance(value, list) else "dir": value}
 
 
-Name = Annotated[str, Field(pattern=r"^\w[\w.-]{0,99}$")]
+Name = Annotated[str, Field(pattern=f"^{NAME_PATTERN}$")]
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
 

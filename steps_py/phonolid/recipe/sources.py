@@ -9,8 +9,8 @@ from pathlib import Path
 from phonolid.base.errors import PhonolidError, ProblemsError, refuse
 from phonolid.corpus.datadir import Utterance, inspect_data_dir
 from phonolid.corpus.pronunciation import Lexicon
-from phonolid.recipe.data import Digests, Selection
 from phonolid.recipe.pronounce import METHODS
+from phonolid.recipe.selection import Digests, Selection
 from phonolid.system.encoder import EncoderSettings, load_encoder
 
 _UNREAD = Digests("unread", "unread", "unread")

@@ -5,7 +5,7 @@ import functools
 import hashlib
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -13,6 +13,7 @@ from phonolid.base.files import read_json, remove, write_json
 from phonolid.base.settings import Settings
 from phonolid.jobs.array import StepKind
 from phonolid.kaldi.install import identity
+from phonolid.recipe.losses import Loss
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,6 +48,13 @@ class Step(ABC):
     def summary(self) -> Iterator[str]:
         """What to tell the user once the step is finished."""
         yield from ()
+
+    def note_losses(self, shard: int, losses: Iterable[Loss]) -> None:
+        if listed := list(losses):
+            write_json(self.folder / f"lost.{shard}.json", listed)
+
+    def losses(self) -> list[Loss]:
+        return [Loss(*fields) for path in sorted(self.folder.glob("lost.*.json")) for fields in read_json(path)]
 
     def inputs(self) -> list["Step"]:
         return list(_steps_in(list(self._fields().values())))

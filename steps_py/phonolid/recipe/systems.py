@@ -7,13 +7,12 @@ import numpy as np
 
 from phonolid.base import storage
 from phonolid.base.errors import PhonolidError
-from phonolid.base.files import write_lines
+from phonolid.base.files import file_name, write_lines
 from phonolid.base.tables import write_tsv
 from phonolid.models.calibration import Calibration
 from phonolid.models.folds import out_of_fold
 from phonolid.models.ngram import NgramModels
 from phonolid.models.scores import Scores
-from phonolid.recipe.decoding import file_name
 from phonolid.recipe.labelled import Labelled, count_store, list_rows
 from phonolid.recipe.schema import BackendSettings, ScorerSettings
 from phonolid.recipe.step import Step

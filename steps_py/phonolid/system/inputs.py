@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from phonolid.base.errors import AudioError, PhonolidError
-from phonolid.corpus.audio import open_stream
+from phonolid.corpus.audio_files import open_stream
 from phonolid.corpus.datadir import Utterance, read_data_dir
 from phonolid.corpus.folders import find_audio
 from phonolid.corpus.wav_stream import RawFormat
