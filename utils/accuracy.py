@@ -16,11 +16,10 @@ import soundfile
 import phonolid
 from phonolid.base.machine import cores
 from phonolid.base.parallel import in_processes
-from phonolid.corpus.audio import Audio
 from phonolid.corpus.datadir import Utterance, read_data_dir
 from phonolid.corpus.datadir_writing import write_data_dir
 from phonolid.corpus.folders import find_audio
-from phonolid.corpus.reading import map_audio, measure, utterance_chunks
+from phonolid.corpus.reading import measure, read_whole
 from phonolid.evaluation.findings import percent
 from phonolid.evaluation.intervals import mean_interval, rate_interval
 from phonolid.evaluation.metrics import calibration_error
@@ -45,10 +44,8 @@ def show(name: str, events: Sequence[bool] | np.ndarray, voices: Sequence[str] |
 
 
 def read_samples(utterances: Sequence[Utterance]) -> list[np.ndarray]:
-    def read(utterance: Utterance, audio: Audio) -> np.ndarray:
-        return np.concatenate(list(utterance_chunks(utterance, audio, RATE)))[:, 0]
-
-    return [samples for _, samples in map_audio(read, utterances) if isinstance(samples, np.ndarray)]
+    samples = dict(read_whole(utterances, RATE))
+    return [samples[utterance] for utterance in utterances]
 
 
 def on_arrays(identifier: Identifier, arrays: Sequence[np.ndarray], timeline: bool = False) -> list[Result]:
@@ -67,11 +64,8 @@ def long_clips(utterances: Sequence[Utterance]) -> np.ndarray:
 
 
 def known_languages(model: str, known: Sequence[Utterance]) -> None:
-    truth, voices, is_long = (
-        np.array([u.language for u in known]),
-        np.array([u.voice for u in known]),
-        long_clips(known),
-    )
+    truth, voices = np.array([u.language for u in known]), np.array([u.voice for u in known])
+    is_long = long_clips(known)
     for mode, identifier in {
         "closed set": phonolid.load(model, closed_set=True),
         "default": phonolid.load(model),
@@ -209,11 +203,8 @@ def main(
         not_speech(model, music)
     if unseen:
         others = read_data_dir(unseen, ["utt2lang"])
-        rejected, voices, is_long = (
-            answers(phonolid.load(model), others) == "unknown",
-            np.array([u.voice for u in others]),
-            long_clips(others),
-        )
+        rejected = answers(phonolid.load(model), others) == "unknown"
+        voices, is_long = np.array([u.voice for u in others]), long_clips(others)
         for length, own in {"short": ~is_long, "long": is_long}.items():
             show(f"unseen languages, {length} clips: called unknown", rejected[own], voices[own])
         for amount in minutes:

@@ -12,7 +12,7 @@ import soundfile
 
 from benchmarks.timing import PHONOLID
 from phonolid.corpus.datadir import Utterance
-from phonolid.corpus.reading import map_audio, utterance_chunks
+from phonolid.corpus.reading import read_whole
 from phonolid.recipe.config import load_experiment
 from phonolid.recipe.data_sets import expand
 from phonolid.recipe.plan import Plan
@@ -67,13 +67,8 @@ class Material:
     @cached_property
     def clips(self) -> list[tuple[Utterance, np.ndarray]]:
         """The first test set's audio."""
-        utterances = [
-            u
-            for leaf in expand(self.plan.config, self.plan.config.test[:1])
-            for u in self.plan.segments(leaf).selection.read()
-        ]
-        read = map_audio(lambda u, audio: np.concatenate(list(utterance_chunks(u, audio, WAV_RATE)))[:, 0], utterances)
-        return [(utterance, samples) for utterance, samples in read if isinstance(samples, np.ndarray)]
+        leaves = expand(self.plan.config, self.plan.config.test[:1])
+        return list(read_whole([u for leaf in leaves for u in self.plan.segments(leaf).selection.read()], WAV_RATE))
 
     def files(self, count: int, suffix: str = "wav") -> tuple[Path, float]:
         """A folder of `LANGUAGE/SPEAKER/file`, with clips repeated if there are too few; and its seconds of audio."""

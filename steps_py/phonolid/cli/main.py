@@ -34,16 +34,8 @@ def commands() -> None:
     """Spoken language identification from phone sequences."""
 
 
-for _command in (
-    identify.identify,
-    teach.train,
-    teach.enroll,
-    run.run,
-    data.data,
-    evaluate.evaluate,
-    diagnose.diagnose,
-):
-    commands.add_command(_command)
+for _own in (identify.identify, teach.train, teach.enroll, run.run, data.data, evaluate.evaluate, diagnose.diagnose):
+    commands.add_command(_own)
 
 
 def main() -> None:

@@ -51,19 +51,8 @@ class Printer:
             yield tsv_line([*(getattr(own, column) for column in _TSV_COLUMNS), *[None, None] * self._timeline])
         for own in result.channels or (result,):
             for segment in own.segments or ():
-                yield tsv_line(
-                    [
-                        own.file,
-                        "segment",
-                        segment.language,
-                        None,
-                        None,
-                        own.channel,
-                        None,
-                        f"{segment.start:.2f}",
-                        f"{segment.end:.2f}",
-                    ]
-                )
+                cells = {"file": own.file, "status": "segment", "language": segment.language, "channel": own.channel}
+                yield tsv_line([*map(cells.get, _TSV_COLUMNS), f"{segment.start:.2f}", f"{segment.end:.2f}"])
 
 
 def _row(language: str, confidence: str, speech: str, second: str, file: str) -> str:

@@ -18,14 +18,7 @@ def _teaching_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option("--force", "overwrite", is_flag=True, help="Overwrite the output if it exists."),
         click.option("--data-dir", type=options.FOLDER, help=options.DATA_DIR_HELP),
         options.model,
-        click.option(
-            "--output",
-            "-o",
-            required=True,
-            type=click.Path(path_type=Path),
-            metavar="BUNDLE",
-            help="The bundle to write.",
-        ),
+        click.option("--output", "-o", required=True, type=Path, metavar="BUNDLE", help="The bundle to write."),
         click.argument("folder", required=False, type=options.FOLDER),
     ):
         command = option(command)
@@ -47,18 +40,14 @@ def train(folder: Path | None, data_dir: Path | None, output: Path, **settings: 
     report = api.train(_source(folder, data_dir), output, data_dir=bool(data_dir), **settings)
     if report.error is not None and report.error_interval:
         low, high = report.error_interval
-        lines = [
-            f"Error to expect among these languages: {report.error:.1%} ({low:.1%} to {high:.1%}), by cross-validation."
-        ]
+        figure = f"Error to expect among these languages: {report.error:.1%} ({low:.1%} to {high:.1%})"
+        lines = [f"{figure}, by cross-validation."]
     else:
-        lines = [
-            "The error to expect cannot be measured: that takes two or more languages, with two or more files each."
-        ]
+        lines = ["The error to expect cannot be measured: that takes two or more languages, each in two or more files."]
     if report.few_speakers:
         lines.append(
-            f"No speakers, or fewer than 3, are named for {', '.join(report.few_speakers)}, so "
-            "any figure holds for the same voices "
-            "only, and confidence is set cautiously. Use LANGUAGE/SPEAKER/file, with more speakers."
+            f"No speakers, or fewer than 3, are named for {', '.join(report.few_speakers)}, so any figure holds for "
+            "the same voices only, and confidence is set cautiously. Use LANGUAGE/SPEAKER/file, with more speakers."
         )
     _finish(report, lines, output, folder)
 

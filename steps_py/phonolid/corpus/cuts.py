@@ -9,10 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import soundfile
 
-from phonolid.base.errors import AudioError
-from phonolid.corpus.audio import Audio
 from phonolid.corpus.datadir import Utterance
-from phonolid.corpus.reading import map_audio, utterance_chunks
+from phonolid.corpus.reading import read_whole
 from phonolid.corpus.source import Source
 
 
@@ -58,15 +56,10 @@ def join(
 
 
 def _slices(clips: list[Utterance], size: int, rate: int) -> Iterator[tuple[np.ndarray, list[Utterance]]]:
-    def read(utterance: Utterance, audio: Audio) -> np.ndarray:
-        samples = np.concatenate(list(utterance_chunks(utterance, audio, rate))).T.ravel()  # channel after channel
-        return samples * (0.5 / max(np.abs(samples).max(initial=0), 1e-4))  # clips come at very different levels
-
     waiting, parts = np.empty(0, np.float32), []
-    for clip, samples in map_audio(read, clips):
-        if isinstance(samples, AudioError):
-            raise AudioError(f"{clip.source.location}: {samples}")
-        waiting = np.concatenate([waiting, samples])
+    for clip, samples in read_whole(clips, rate):
+        gain = 0.5 / max(np.abs(samples).max(initial=0), 1e-4)  # clips come at very different levels
+        waiting = np.concatenate([waiting, samples * gain])
         parts.append(clip)
         while len(waiting) >= size:
             yield waiting[:size], parts

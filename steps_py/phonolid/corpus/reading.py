@@ -47,6 +47,14 @@ def utterance_chunks(utterance: Utterance, audio: Audio, rate: int) -> Iterator[
     return audio.chunks(rate, utterance.start, utterance.end, utterance.source.channel)
 
 
+def read_whole(utterances: Iterable[Utterance], rate: int) -> Iterator[tuple[Utterance, np.ndarray]]:
+    """Each utterance's samples, channel after channel. For short clips that must all be readable."""
+    for utterance, chunks in map_audio(lambda u, audio: list(utterance_chunks(u, audio, rate)), utterances):
+        if isinstance(chunks, AudioError):
+            raise AudioError(f"{utterance.source.location}: {chunks}")
+        yield utterance, np.concatenate(chunks).T.ravel()
+
+
 def measure(utterances: Iterable[Utterance], problems: list[str]) -> tuple[dict[str, float], dict[str, str]]:
     """Seconds by utterance, and the cause for each that cannot be read. Impossible segments go to `problems`."""
     seconds, unreadable = {}, {}

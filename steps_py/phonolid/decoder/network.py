@@ -66,9 +66,8 @@ class Network:
         return {name: values.astype(np.float32) for name, values in self.weights.items()}
 
     def top_layer(self, features: np.ndarray) -> np.ndarray:
-        return unit_rms(
-            forward(self._weights, self.dilations, spliced(features, INPUT_CONTEXT, INPUT_CONTEXT, STRIDE))[0]
-        )[0]
+        stream, _ = forward(self._weights, self.dilations, spliced(features, INPUT_CONTEXT, INPUT_CONTEXT, STRIDE))
+        return unit_rms(stream)[0]
 
     def listen(self, features: np.ndarray) -> Frames:
         top = self.top_layer(features) if len(features) else np.empty((0, len(self.centre)), np.float32)

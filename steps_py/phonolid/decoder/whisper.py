@@ -61,11 +61,8 @@ class WhisperEncoder:
                     f"{folder} is not a Whisper model with {max(layers)} encoder layers. "
                     "Choose another, or a lower layer."
                 )
-            self._heads, self._mel_bins, self.width = (
-                config["encoder_attention_heads"],
-                config["num_mel_bins"],
-                config["d_model"],
-            )
+            self._heads, self._mel_bins = config["encoder_attention_heads"], config["num_mel_bins"]
+            self.width = config["d_model"]
             wanted = re.compile(rf"encoder\.((conv|embed|layers\.({'|'.join(map(str, range(max(layers))))})\.).*)")
             with safe_open(folder / "model.safetensors", "numpy") as file:
                 names = {found[1]: key for key in file.keys() if (found := wanted.search(key))}  # noqa: SIM118

@@ -13,17 +13,7 @@ from pathlib import Path
 from phonolid.base.errors import PhonolidError
 from phonolid.jobs.array import JobArray, JobSettings, Resources
 
-_ENDED = {
-    "BOOT_FAIL",
-    "CANCELLED",
-    "COMPLETED",
-    "DEADLINE",
-    "FAILED",
-    "NODE_FAIL",
-    "OUT_OF_MEMORY",
-    "PREEMPTED",
-    "TIMEOUT",
-}
+_ENDED = set("BOOT_FAIL CANCELLED COMPLETED DEADLINE FAILED NODE_FAIL OUT_OF_MEMORY PREEMPTED TIMEOUT".split())
 _REMEDIES = {"TIMEOUT": "; raise `time` under `jobs`", "OUT_OF_MEMORY": "; raise `memory` under `jobs`"}
 _NEVER_STARTS = re.compile(r"PENDING (Partition(?:Config|TimeLimit|NodeLimit)|BadConstraints|\w*Max\w*PerJob\w*)")
 _LONGEST_POLL_SECONDS = 15

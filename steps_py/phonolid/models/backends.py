@@ -51,9 +51,8 @@ class GaussianBackend(GaussianSettings):
 
 def _as_vectors(inputs: np.ndarray, normalise: bool) -> np.ndarray:
     rows, streams, outputs = inputs.shape
-    return (inputs - inputs.mean(axis=2, keepdims=True) if normalise and outputs > 1 else inputs).reshape(
-        rows, streams * outputs
-    )
+    centred = inputs - inputs.mean(axis=2, keepdims=True) if normalise and outputs > 1 else inputs
+    return centred.reshape(rows, streams * outputs)
 
 
 @storable

@@ -48,18 +48,11 @@ class Counts:
             for n, dense in enumerate(row):
                 columns[n].append(np.flatnonzero(dense > _LEAST_EXPECTED_COUNT).astype(np.int32))
                 values[n].append(dense.take(columns[n][-1]).astype(np.float32))
-        length = len(values[0]) - 1
-        ngrams = [
-            csr_array(
-                (
-                    np.concatenate(values[n]),
-                    np.concatenate(columns[n]),
-                    np.cumsum([len(c) for c in columns[n]], dtype=np.int32),
-                ),
-                shape=(length, len(symbols) ** (n + 1)),
-            )
-            for n in range(order)
-        ]
+        ngrams = []
+        for n in range(order):
+            firsts = np.cumsum(list(map(len, columns[n])), dtype=np.int32)
+            shape = len(firsts) - 1, len(symbols) ** (n + 1)
+            ngrams.append(csr_array((np.concatenate(values[n]), np.concatenate(columns[n]), firsts), shape=shape))
         return cls(symbols, tuple(ngrams))
 
     @classmethod

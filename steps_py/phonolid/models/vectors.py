@@ -38,18 +38,9 @@ class Vectoriser:
         deviations = [block.std(axis=0) for block in blocks]
         scales = tuple(1 / (own + np.float32(_DEVIATION_FLOOR * own.mean() + 1e-9)) for own in deviations)
         means = tuple(block.mean(axis=0) for block in blocks)
-        lengths = (
-            np.linalg.norm((block - mean) * scale, axis=1)
-            for block, mean, scale in zip(blocks, means, scales, strict=True)
-        )
-        return cls(
-            order,
-            ngram_weight,
-            usual,
-            means,
-            scales,
-            tuple(float(np.quantile(own, _SHORTEST_SHARE)) + 1e-9 for own in lengths),
-        )
+        standard = ((block - mean) * scale for block, mean, scale in zip(blocks, means, scales, strict=True))
+        least = tuple(float(np.quantile(np.linalg.norm(own, axis=1), _SHORTEST_SHARE)) + 1e-9 for own in standard)
+        return cls(order, ngram_weight, usual, means, scales, least)
 
     @cached_property
     def bounds(self) -> np.ndarray:

@@ -118,7 +118,6 @@ def _fit_mixture(vectors: np.ndarray, components: int) -> Mixture:
     floor = vectors.var(axis=0).mean() * vectors.shape[1] / (vectors.shape[1] + len(vectors)) + 1e-9
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        fitted = GaussianMixture(components, covariance_type="tied", reg_covar=floor, max_iter=20, random_state=0).fit(
-            vectors
-        )
+        fitted = GaussianMixture(components, covariance_type="tied", reg_covar=floor, max_iter=20, random_state=0)
+        fitted.fit(vectors)
     return Mixture(np.log(fitted.weights_), Gaussians(fitted.means_, fitted.precisions_cholesky_[None]))

@@ -1,7 +1,7 @@
 """The steps of stages 6 to 9 that a configuration asks for: from counts to the report and the bundle."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from phonolid.base.errors import PhonolidError
 from phonolid.recipe import experiments, schema
@@ -27,22 +27,14 @@ class Plan(FrontPlan):
             self.recogniser(name)
         for name in config.evaluate:
             self.system(name)
-        absent = [
-            name for name in config.test if (own := config.data[name]).optional and own.dir and sources.lacks(own.dir)
-        ]
+        optional = {name: own.dir for name in config.test if (own := config.data[name]).optional}
+        absent = [name for name, folder in optional.items() if folder and sources.lacks(folder)]
         self.tests = [name for name in config.test if name not in absent]
         self.report = self._report(absent) if self.tests else None
         if export := config.exported:
             self._check_one_front_end(export.system)
-            self.add(
-                Export,
-                "export",
-                9,
-                self.system(export.system),
-                self._reference(export.system),
-                export.unknown_prior,
-                export.enrolment_margin,
-            )
+            parts = self.system(export.system), self._reference(export.system)
+            self.add(Export, "export", 9, *parts, export.unknown_prior, export.enrolment_margin)
         sources.check()
 
     def system(self, name: str) -> FitSystem:
@@ -63,9 +55,8 @@ class Plan(FrontPlan):
 
     def _check_one_front_end(self, system: str) -> None:
         if len({decode.features.settings for _, decode in self.system(system).folds.data[0].decodes}) > 1:
-            self.sources.note(
-                PhonolidError(f"'{system}' mixes feature settings, and a bundle has one. Export another system.")
-            )
+            problem = f"'{system}' mixes feature settings, and a bundle has one. Export another system."
+            self.sources.note(PhonolidError(problem))
 
     def _test_data(self, test: str, tokenizers: Sequence[str]) -> tuple[Labelled, ...]:
         return self.labelled(expand(self.config, [test]), tokenizers, "utt2lang")
@@ -102,72 +93,43 @@ class Plan(FrontPlan):
     def _reference(self, system: str) -> FitReference | None:
         if not (tokenizers := self._phone_tokenizers(system)):
             return None
-        return self.add(
-            FitReference, f"training/{digest(tokenizers)[:6]}/reference", 7, self._training_folds(tokenizers)
-        )
+        folds = self._training_folds(tokenizers)
+        return self.add(FitReference, f"training/{digest(tokenizers)[:6]}/reference", 7, folds)
 
     def _report(self, absent: Sequence[str]) -> Report:
-        config, headline = self.config, self.config.headline
+        config = self.config
         tests = tuple((system, self.test(system, test)) for test in self.tests for system in config.evaluate)
-        findings = [
-            self._experiment(f"experiments/{own.kind}-{digest(own.model_dump(mode='json'))[:6]}", own)
-            for own in config.experiments
-        ]
-        if reference := self._reference(headline):
-            tokenizers = self._phone_tokenizers(headline)
-            tested = tuple(self.test(headline, test) for test in self.tests)
-            data = tuple(self._test_data(test, tokenizers) for test in self.tests)
-            first = self.tokenizers[tokenizers[0]]
-            findings.append(
-                self.add(experiments.Mismatch, "experiments/mismatch", 8, headline, reference, tested, data)
-            )
-            findings.append(
-                self.add(
-                    experiments.DiscriminativePhones,
-                    "experiments/phones",
-                    8,
-                    first.recogniser,
-                    self.phone_weights(first),
-                )
-            )
+        findings = (*map(self._experiment, config.experiments), *self._diagnostics(config.headline))
         notes = (config.note, *(f"{name} was not tested: {config.data[name].dir} does not exist." for name in absent))
-        fields = (
-            self.experiment.name,
-            notes,
-            headline,
-            tests,
-            tuple(findings),
-            self.phone_errors,
-            tuple(self.training.values()),
-        )
-        return self.add(Report, "report", 8, *fields)
+        contents = tests, findings, self.phone_errors, tuple(self.training.values())
+        return self.add(Report, "report", 8, self.experiment.name, notes, config.headline, *contents)
 
-    def _experiment(self, folder: str, own: schema.ExperimentSettings) -> experiments.Finding:
+    def _diagnostics(self, system: str) -> Iterator[experiments.Finding]:
+        if reference := self._reference(system):
+            tokenizers = self._phone_tokenizers(system)
+            tested = tuple(self.test(system, test) for test in self.tests)
+            data = tuple(self._test_data(test, tokenizers) for test in self.tests)
+            yield self.add(experiments.Mismatch, "experiments/mismatch", 8, system, reference, tested, data)
+            first = self.tokenizers[tokenizers[0]]
+            weights = self.phone_weights(first)
+            yield self.add(experiments.DiscriminativePhones, "experiments/phones", 8, first.recogniser, weights)
+
+    def _experiment(self, own: schema.ExperimentSettings) -> experiments.Finding:
+        folder = f"experiments/{own.kind}-{digest(own.model_dump(mode='json'))[:6]}"
         match own:
             case schema.Comparison():
-                tests = tuple(
-                    tuple(self.test(system, test) for system in own.systems) for test in own.test or self.tests
-                )
+                tests = tuple(tuple(self.test(name, test) for name in own.systems) for test in own.test or self.tests)
                 return self.add(experiments.Comparison, folder, 8, own, tests)
             case schema.Sweep():
-                swept = {
-                    system: tuple(self.test(self._with_top(system, k), own.test) for k in own.top)
-                    for system in own.systems
-                }
+                variants = {name: [self._with_top(name, top) for top in own.top] for name in own.systems}
+                swept = {name: tuple(self.test(one, own.test) for one in several) for name, several in variants.items()}
                 return self.add(experiments.Sweep, folder, 8, own, swept)
             case schema.PhoneSources():
-                return self.add(
-                    experiments.PhoneSources, folder, 8, own, self.phone_weights(self.tokenizers[own.tokenizer])
-                )
+                weights = self.phone_weights(self.tokenizers[own.tokenizer])
+                return self.add(experiments.PhoneSources, folder, 8, own, weights)
             case schema.Suites():
-                return self.add(
-                    experiments.Suites,
-                    folder,
-                    8,
-                    own,
-                    self._training_folds(own.tokenizers),
-                    self._test_data(own.test, own.tokenizers),
-                )
+                data = self._training_folds(own.tokenizers), self._test_data(own.test, own.tokenizers)
+                return self.add(experiments.Suites, folder, 8, own, *data)
             case schema.Standardization():
                 return self.add(experiments.Standardization, folder, 8, self.test(own.system, own.test))
 
@@ -178,9 +140,8 @@ class Plan(FrontPlan):
             own = self.tokenizers[tokenizer]
             assert own.grammar
             tokenizers.append(tokenizer if own.grammar.top == top else f"{tokenizer}+top{top}")
-            self.tokenizers[tokenizers[-1]] = own.model_copy(
-                update={"grammar": own.grammar.model_copy(update={"top": top})}
-            )
+            grammar = own.grammar.model_copy(update={"top": top})
+            self.tokenizers[tokenizers[-1]] = own.model_copy(update={"grammar": grammar})
         variant = name if tuple(tokenizers) == system.tokenizers else f"{name}+top{top}"
         self.systems[variant] = system.model_copy(update={"tokenizers": tuple(tokenizers)})
         return variant

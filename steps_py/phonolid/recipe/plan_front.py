@@ -59,32 +59,20 @@ class FrontPlan:
         """The step of that name. If a base experiment has finished the same work, its folder is used."""
         if name not in self.steps:
             own = kind(self.experiment.folder / name, stage, *fields)
-            finished = (
-                step
-                for base in self.experiment.bases
-                if not (step := replace(own, folder=Path("exp", base, name))).why_stale()
-            )
+            in_bases = (replace(own, folder=Path("exp", base, name)) for base in self.experiment.bases)
+            finished = (step for step in in_bases if not step.why_stale())
             self.steps[name] = own if own.published else next(finished, own)
         return self.steps[name]
 
     def segments(self, leaf: Leaf) -> Segments:
         digests = self.sources.digests(selection := Selection(leaf.folder, leaf.languages))
-        return self.add(
-            Segments,
-            f"data/{leaf.name}/audio",
-            0,
-            selection,
-            digests.audio,
-            leaf.cut,
-            digests.labels if leaf.join else None,
-        )
+        joined_by = digests.labels if leaf.join else None
+        return self.add(Segments, f"data/{leaf.name}/audio", 0, selection, digests.audio, leaf.cut, joined_by)
 
     def labels(self, leaf: Leaf, *needs: str) -> Labels:
         segments = self.segments(leaf)
-        digests = self.sources.digests(segments.selection, *needs)
-        return self.add(
-            Labels, f"data/{leaf.name}/labels", 0, segments.selection, segments, digests.labels, self.config.labels
-        )
+        labels = self.sources.digests(segments.selection, *needs).labels
+        return self.add(Labels, f"data/{leaf.name}/labels", 0, segments.selection, segments, labels, self.config.labels)
 
     def features(self, leaf: Leaf, recogniser: str | None = None) -> Features:
         settings = self._feature_settings(recogniser) if recogniser else self.config.features
@@ -102,15 +90,8 @@ class FrontPlan:
         match own:
             case schema.MonophoneSettings():
                 self.learn_from(expand(self.config, own.train))
-                step = self.add(
-                    Monophones,
-                    folder,
-                    2,
-                    self._transcribed(own.train, own),
-                    own.cepstra,
-                    own.gaussians,
-                    own.most_phones,
-                )
+                transcribed = self._transcribed(own.train, own)
+                step = self.add(Monophones, folder, 2, transcribed, own.cepstra, own.gaussians, own.most_phones)
             case schema.TriphoneSettings():
                 start = self.recogniser(own.start)
                 assert isinstance(start, Monophones)
@@ -120,9 +101,8 @@ class FrontPlan:
                 return self.add(Merged, folder, 2, tuple((part, self.recogniser(part)) for part in own.parts))
             case schema.ImportedSettings():
                 phones = own.phones or own.dir / "phones.txt"
-                files = self.sources.file_digest(
-                    (own.dir / "final.mdl", own.dir / "tree", phones), [own.dir / f for f in imported.OPTION_FILES]
-                )
+                optional = [own.dir / file for file in imported.OPTION_FILES]
+                files = self.sources.file_digest((own.dir / "final.mdl", own.dir / "tree", phones), optional)
                 return self.add(Imported, folder, 2, own.dir, phones, files, self._feature_settings(name), own.silences)
             case schema.BundledSettings():
                 bundle = find_bundle(own.model)
@@ -135,9 +115,8 @@ class FrontPlan:
                 shape = NetworkShape(**own.model_dump(include=set(NetworkShape.model_fields)))
                 step = self.add(TrainNetwork, folder, 2, tuple(map(self.recogniser, own.teachers)), perturbed, shape)
         if (origin := self._origin(name)).held_out:
-            self.phone_errors[name] = self.add(
-                PhoneError, f"recognisers/{name}/held_out", 2, step, self._transcribed(origin.held_out, origin)
-            )
+            held_out = self._transcribed(origin.held_out, origin)
+            self.phone_errors[name] = self.add(PhoneError, f"recognisers/{name}/held_out", 2, step, held_out)
         return step
 
     def phone_weights(self, tokenizer: schema.TokenizerSettings) -> PhoneWeights:
@@ -153,37 +132,25 @@ class FrontPlan:
     def decode(self, name: str, leaf: Leaf) -> Tokenize:
         own = self.tokenizers[name]
         recogniser, features = self.recogniser(own.recogniser), self.features(leaf, own.recogniser)
+        folder = f"tokenizers/{name}"
+        counts = f"{folder}/decode/{leaf.full_name}"
         if own.encoder:
             checksum = self.sources.encoder_checksum(own.encoder)
-            return self.add(
-                Encode, f"tokenizers/{name}/decode/{leaf.full_name}", 3, features, recogniser, own.encoder, checksum
-            )
+            return self.add(Encode, counts, 3, features, recogniser, own.encoder, checksum)
         weights = self.phone_weights(own) if own.grammar else None
         shape = GrammarShape(kind=own.grammar.kind, top=own.grammar.top) if own.grammar else None
-        folder, stage = f"tokenizers/{name}", 5 if own.grammar else 3
-        graphs = self.add(
-            Graphs, f"{folder}/graphs", 4 if own.grammar else 3, recogniser, own.scale, own.ignore, weights, shape
-        )
+        graph_stage, stage = (4, 5) if own.grammar else (3, 3)
+        graphs = self.add(Graphs, f"{folder}/graphs", graph_stage, recogniser, own.scale, own.ignore, weights, shape)
         if own.decoder == "fused":
             self.add(KaldiCheck, f"{folder}/check", stage, graphs, features)
-        counting = own.counting()
-        return self.add(
-            Decode,
-            f"{folder}/decode/{leaf.full_name}",
-            stage,
-            features,
-            graphs,
-            counting,
-            own.search if own.decoder == "kaldi" else None,
-        )
+        search = own.search if own.decoder == "kaldi" else None
+        return self.add(Decode, counts, stage, features, graphs, own.counting(), search)
 
     def labelled(self, leaves: Iterable[Leaf], tokenizers: Sequence[str], *needs: str) -> tuple[Labelled, ...]:
-        return tuple(
-            Labelled(
-                leaf.full_name, self.labels(leaf, *needs), tuple((name, self.decode(name, leaf)) for name in tokenizers)
-            )
-            for leaf in leaves
-        )
+        def decoded(leaf: Leaf) -> tuple[tuple[str, Tokenize], ...]:
+            return tuple((name, self.decode(name, leaf)) for name in tokenizers)
+
+        return tuple(Labelled(leaf.full_name, self.labels(leaf, *needs), decoded(leaf)) for leaf in leaves)
 
     def _origin(self, name: str) -> schema.MonophoneSettings:
         """The monophone recogniser whose data and phones a later one shares."""
@@ -201,14 +168,10 @@ class FrontPlan:
         label = method if method in METHODS and not voice else f"{Path(method).stem}-{digest([method, voice])[:6]}"
         made = []
         for leaf in expand(self.config, names):
-            segments = self.segments(leaf)
-            fields = (
-                self.sources.digests(segments.selection, *needs).text,
-                method,
-                self.sources.pronunciation_version(method),
-                voice,
-            )
-            pronounce = self.add(Pronounce, f"pronunciations/{leaf.name}/{label}", 2, segments.selection, *fields)
+            selection = self.segments(leaf).selection
+            text, version = self.sources.digests(selection, *needs).text, self.sources.pronunciation_version(method)
+            folder = f"pronunciations/{leaf.name}/{label}"
+            pronounce = self.add(Pronounce, folder, 2, selection, text, method, version, voice)
             made.append(Transcribed(leaf.name, self.features(leaf), pronounce))
         return tuple(made)
 

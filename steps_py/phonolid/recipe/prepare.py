@@ -50,9 +50,8 @@ class Preparer:
             write_json(self._marker, {"corpus": inputs["corpus"]})
             options = [f"--option={name}={value}" for name, value in self.settings.options.items()]
             corpus = [f"--corpus={self._corpus}"] if self._corpus else []
-            if subprocess.run(
-                [sys.executable, "-P", self.settings.script.absolute(), f"--output={output}", *corpus, *options]
-            ).returncode:
+            script = str(self.settings.script.absolute())
+            if subprocess.run([sys.executable, "-P", script, f"--output={output}", *corpus, *options]).returncode:
                 raise PhonolidError(f"The preparer {self.settings.script} failed, as it says above.")
             write_json(self._marker, {**inputs, "files": _contents(output)})
         except BaseException:

@@ -89,9 +89,8 @@ class Monophones(RecogniserStep):
             self.link_into(space)
             model = read_model(space)
         pdfs = model.states[model.transition_states(), 2].astype(np.int16)
-        return {self._located(key): pdfs[ids] for key, ids in read_integer_vectors(self.folder / "ali.ark")}, len(
-            model.gmms
-        )
+        aligned = read_integer_vectors(self.folder / "ali.ark")
+        return {self._located(key): pdfs[ids] for key, ids in aligned}, len(model.gmms)
 
     def _located(self, key: str) -> tuple[str, str]:
         position, _, utterance = key.partition("-")

@@ -52,18 +52,11 @@ class Sources:
 
     def pronunciation_version(self, method: str) -> str:
         if method == "espeak":
-            if not shutil.which("espeak-ng"):
-                self.note(
-                    PhonolidError(
-                        "`pronunciations: espeak` needs the program espeak-ng. Install it (apt install espeak-ng)."
-                    )
-                )
-                return ""
-            return (
-                subprocess.run(["espeak-ng", "--version"], capture_output=True, text=True)
-                .stdout.split("Data at")[0]
-                .strip()
-            )
+            if shutil.which("espeak-ng"):
+                said = subprocess.run(["espeak-ng", "--version"], capture_output=True, text=True).stdout
+                return said.split("Data at")[0].strip()
+            problem = "`pronunciations: espeak` needs the program espeak-ng. Install it (apt install espeak-ng)."
+            self.note(PhonolidError(problem))
         if method in METHODS:
             return ""
         try:

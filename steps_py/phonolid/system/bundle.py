@@ -15,6 +15,8 @@ FORMAT = 1
 LARGEST_BUNDLE = 8 << 30
 SHIPPED = Path(__file__).parents[1] / "shipped"
 DEFAULT_MODEL = "open14"
+_UNPACKING = zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, MemoryError
+_DAMAGE = *_UNPACKING, LookupError, TypeError, ValueError
 
 
 def save_bundle(path: Path, model: Model) -> None:
@@ -49,17 +51,7 @@ def load_bundle(name: str | os.PathLike[str]) -> Model:
             model = storage.rebuild(index["model"], archive)
             if not isinstance(model, Model):
                 raise TypeError("it holds no model")
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        LookupError,
-        TypeError,
-        ValueError,
-        EOFError,
-        OSError,
-        RuntimeError,
-        MemoryError,
-    ) as error:
+    except _DAMAGE as error:
         raise PhonolidError(
             f"{path} is damaged, or is not a phonolid bundle ({error}). Copy or export it again."
         ) from None

@@ -91,8 +91,8 @@ class Identifier:
         self, utterances: Sequence[Utterance], request: Request, jobs: int | None
     ) -> Iterator[Result]:
         for utterance, result in self.map_streams(Stream.result, utterances, request, jobs):
-            failed = isinstance(result, AudioError)
-            yield named(Result(status="error", error=str(result)) if failed else result, utterance.id)  # type: ignore[arg-type]
+            answer = result if isinstance(result, Result) else Result(status="error", error=str(result))
+            yield named(answer, utterance.id)
 
     def map_streams(
         self, ask: Callable[[Stream], Answer], utterances: Sequence[Utterance], request: Request, jobs: int | None

@@ -72,10 +72,9 @@ def _from_stream(
     show_partial: Callable[[Result], None],
 ) -> Result:
     rate = identifier.model.features.sample_rate
+    is_file = name != STANDARD_INPUT
     try:
-        with open(
-            sys.stdin.fileno() if name == STANDARD_INPUT else name, "rb", 0, closefd=name != STANDARD_INPUT
-        ) as file:
+        with io.FileIO(name if is_file else sys.stdin.fileno(), closefd=is_file) as file:
             watched = _Watched(file)
             with open_stream(io.BufferedReader(watched), raw) as audio:
                 stream, reported = identifier.open_stream(request, rate, audio.channels if channel is None else 1), 0.0

@@ -84,24 +84,19 @@ class _Reader:
     def _read_one(self, utterance: Utterance, audio: Audio) -> None:
         settings, names = self._model.features, self._model.system.front.tokenizers
         random = np.random.default_rng(zlib.crc32(utterance.id.encode(errors="replace")))
+        language, recording = utterance.language or "", utterance.recording or utterance.id
+        # Files of unknown speakers may all be one voice, so they count as one; folds then divide the files.
+        voice = utterance.speaker or f"someone who speaks {language}"
         for piece in cut_pieces(utterance_chunks(utterance, audio, settings.sample_rate), settings.sample_rate):
-            versions = [
-                piece.samples,
-                *(perturb(piece.samples, settings.sample_rate, random)[0] for _ in range(_COPIES)),
-            ]
+            copies = [perturb(piece.samples, settings.sample_rate, random)[0] for _ in range(_COPIES)]
+            versions = [piece.samples, *copies]
             evidence = self._model.tokenize([find_speech(samples, settings) for samples in versions])
             seconds = speech_seconds(evidence, names)
             seconds *= seconds[0] > 0  # noise added to silence is not speech
             self._waiting.append(Tokens(streams_of(evidence, names), seconds))
-            # Files of unknown speakers may all be one voice, so they count as one; folds then divide the files.
-            voice, recording = (
-                utterance.speaker or f"someone who speaks {utterance.language}",
-                utterance.recording or utterance.id,
-            )
             for n, length in enumerate(seconds.tolist()):
-                self._done.rows.append(
-                    Row(utterance.id, utterance.language or "", voice, recording, length, Uses(True, not n, not n))
-                )
+                uses = Uses(scorer=True, backend=not n, held_out=not n)
+                self._done.rows.append(Row(utterance.id, language, voice, recording, length, uses))
             if len(self._waiting) * len(versions) >= _ROWS_PER_PART:
                 self._write()
 

@@ -84,15 +84,10 @@ def arrange(rows: Sequence[Row], folds: int, targets: Sequence[str] | None = Non
     # Background languages are held out whole, because `unknown` must be judged on languages that were never heard.
     named = background & (languages != UNKNOWN) & (len(set(languages[background].tolist()) - {UNKNOWN}) >= folds)
     elsewhere = {voice for voice, is_background in zip(voices, named, strict=True) if not is_background}
-    groups = _tie_voices(
-        [f"language {row.language}" if whole else g for row, g, whole in zip(rows, groups, named, strict=True)],
-        voices,
-        named,
-        elsewhere,
-    )
-    strata = list(
-        zip(np.where(background, UNKNOWN, languages).tolist(), usable.tolist(), in_scorer.tolist(), strict=True)
-    )
+    groups = [f"language {row.language}" if whole else g for row, g, whole in zip(rows, groups, named, strict=True)]
+    groups = _tie_voices(groups, voices, named, elsewhere)
+    classes = np.where(background, UNKNOWN, languages)
+    strata = list(zip(classes.tolist(), usable.tolist(), in_scorer.tolist(), strict=True))
     single = tuple(language for language in single_voices if language in (targets or present))
     masks = in_scorer & teaches, in_backend & teaches, held_out & usable, background
     return Rows(names, languages, seconds, _voice_numbers(rows), assign_folds(groups, strata, folds), *masks, single)
@@ -121,8 +116,6 @@ def _tie_voices(groups: list[str], voices: Sequence[str], named: np.ndarray, els
 
 def thin_languages(rows: Rows) -> list[str]:
     """The classes whose speech all lies in one fold, so that no held-out score can be had for them."""
-    used = rows.in_backend
-    pairs = set(
-        zip(np.where(rows.background, UNKNOWN, rows.languages)[used].tolist(), rows.folds[used].tolist(), strict=True)
-    )
+    classes = np.where(rows.background, UNKNOWN, rows.languages)
+    pairs = set(zip(classes[rows.in_backend].tolist(), rows.folds[rows.in_backend].tolist(), strict=True))
     return sorted(language for language, count in Counter(language for language, _ in pairs).items() if count < 2)

@@ -1,7 +1,7 @@
 """A fitted system: counts → scorer → back end → calibration. Fusion is a back end over whole systems."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -67,13 +67,8 @@ class Members:
 
 def side_by_side(members: Sequence[Scores], languages: Sequence[str]) -> np.ndarray:
     """[rows, members, languages], with NaN where a member lacks a language."""
-    return np.stack(
-        [
-            Scores(s.utterances, s.languages, np.nan_to_num(s.values), s.seconds).columns(languages).values
-            for s in members
-        ],
-        1,
-    )
+    heard = [replace(own, values=np.nan_to_num(own.values)) for own in members]
+    return np.stack([own.columns(languages).values for own in heard], axis=1)
 
 
 @storable

@@ -58,10 +58,8 @@ def train(base: Model, utterances: Sequence[Utterance], jobs: int | None) -> tup
         if measurable:
             held_out, truth = parts.cross_validate(lesson, labels), labels[rows.held_out]
             wrong = held_out.argmax(axis=1) != truth
-            error, interval = (
-                float(wrong.mean()),
-                rate_interval(wrong, (truth * len(labels) + rows.voices[rows.held_out]).tolist()),
-            )
+            speakers = truth * len(labels) + rows.voices[rows.held_out]
+            error, interval = float(wrong.mean()), rate_interval(wrong, speakers.tolist())
             fitted = Calibration(offsets=False, duration=False).fit(held_out, rows.seconds[rows.held_out], truth)
             scale = min(float(fitted.weights[0]), _CAUTION if few else np.inf)
         calibration = WeightedSum(
@@ -94,13 +92,12 @@ class _Parts:
 
     def __init__(self, model: Model) -> None:
         self.system = system = model.system
-        if not (isinstance(system.front, Scoring) and isinstance(system.front.scorer, LinearClasses)) or not isinstance(
-            system.backend, OpenSet | SumBackend
-        ):
+        front, has_usual_backend = system.front, isinstance(system.backend, OpenSet | SumBackend)
+        if not (isinstance(front, Scoring) and isinstance(front.scorer, LinearClasses) and has_usual_backend):
             raise PhonolidError(
                 "Only a model with `scorer: lda` and its default back end can be taught. Use the shipped one."
             )
-        self.front, self.classes, self.margin = system.front, system.front.scorer, model.enrolment_margin
+        self.front, self.classes, self.margin = front, front.scorer, model.enrolment_margin
         self.targets = [name for name in system.languages if name != UNKNOWN]
         self.background = system.backend if isinstance(system.backend, OpenSet) else None
 
@@ -141,14 +138,12 @@ class _Parts:
         """The old classes that are among the languages taught, by their code or, under any name, by their sound."""
         clean = lesson.rows.held_out
         scores = lesson.store.scores(self.classes, clean)[:, 0]
-        likeness = np.array([scores[labels[clean] == n].mean(axis=0) for n in range(len(languages))]) / (
-            1e-12 - self.classes.offsets
-        )
+        means = np.array([scores[labels[clean] == n].mean(axis=0) for n in range(len(languages))])
+        likeness = means / (1e-12 - self.classes.offsets)
         codes = {re.split(r"[-_.]", name.casefold())[0] for name in languages}
         alike = {self.front.classes[own.argmax()] for own in likeness if own.max() > _SAME_LANGUAGE}
-        return {
-            name for name in self.front.classes if name.casefold() in codes or name in languages or name in alike
-        } - {UNKNOWN}
+        named = {name for name in self.front.classes if name.casefold() in codes or name in languages}
+        return (named | alike) - {UNKNOWN}
 
 
 def _check_names(languages: set[str], has_background: bool) -> None:
