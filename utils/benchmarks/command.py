@@ -7,13 +7,13 @@ from pathlib import Path
 
 import click
 
-from benchmarks import commands, decoding, identifying, scale, training
+from benchmarks import commands, decoding, identifying, recipe, scale, training
 from benchmarks.material import ROOT, Material
 from benchmarks.timing import Row
 from phonolid.base.errors import PhonolidError, suggest
 
 ROWS: dict[str, Callable[[Material], Row]] = (
-    decoding.ROWS | training.ROWS | identifying.ROWS | commands.ROWS | scale.ROWS
+    decoding.ROWS | training.ROWS | identifying.ROWS | commands.ROWS | recipe.ROWS | scale.ROWS
 )
 
 

@@ -1,15 +1,13 @@
-"""The other commands, and the recipe itself."""
+"""Features, and the commands besides `identify` and `run`."""
 
-import re
-import shutil
 import sys
-from collections import defaultdict
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 import soundfile
 
-from benchmarks.material import ROOT, WAV_RATE, Material
+from benchmarks.material import WAV_RATE, Material
 from benchmarks.timing import PHONOLID, Row, command_usage, processor_seconds, second_core
 from phonolid.base.files import write_lines
 from phonolid.decoder.features import FeatureSettings
@@ -45,40 +43,35 @@ def _teach(material: Material, minutes: int, *arguments: str) -> Row:
     )
 
 
-def _data_check(material: Material) -> Row:
-    folder = material.folder / "million"
+def _beside_splitting(arguments: list[str | Path], tables: list[Path], what: str) -> Row:
+    ours, least = command_usage([*PHONOLID, *arguments]), command_usage([sys.executable, "-c", _SPLIT_LINES, *tables])
+    return Row(least.seconds / ours.seconds, f"Python's speed at just splitting the lines, {what}: {ours}")
+
+
+def _data_check(material: Material, count: int = _MILLION) -> Row:
+    folder = material.folder / f"check-{count}"
     write_lines(folder / "wav.scp", [f"r {material.long_file(1)}"])
     tables = {"segments": "u{0:07d} r {1} {1}.9", "utt2spk": "u{0:07d} s{1}", "utt2lang": "u{0:07d} l{2}"}
     for name, line in tables.items():
-        write_lines(folder / name, (line.format(n, n // 300, n % 50) for n in range(_MILLION)))
-    ours = command_usage([*PHONOLID, "data", "check", folder])
-    least = command_usage([sys.executable, "-c", _SPLIT_LINES, *(folder / name for name in tables)])
-    return Row(
-        least.seconds / ours.seconds, f"Python's speed at just splitting the lines, a million utterances: {ours}"
-    )
+        write_lines(folder / name, (line.format(n, n // 300, n % 50) for n in range(count)))
+    return _beside_splitting(["data", "check", folder], [folder / name for name in tables], f"{count:,} utterances")
 
 
-def _evaluate(material: Material) -> Row:
+def _data_import(material: Material, count: int = 100_000) -> Row:
+    table, audio = material.folder / "table.csv", material.long_file(1).name
+    rows = (f"{audio},l{n % 50},s{n // 30},{n / 30:.2f},{n / 30 + 1:.2f}" for n in range(count))
+    write_lines(table, ["path,language,speaker,start,end", *rows])
+    return _beside_splitting(["data", "import", table, material.folder / "imported"], [table], f"{count:,} rows")
+
+
+def _evaluate(material: Material, count: int = _MILLION) -> Row:
     scores, key = material.folder / "scores.tsv", material.folder / "key"
-    truth = np.arange(_MILLION) % 14
-    values = np.column_stack(
-        [np.arange(_MILLION), np.random.default_rng(0).normal(size=(_MILLION, 14)) + 2 * np.eye(14)[truth]]
-    )
-    np.savetxt(
-        scores,
-        values,
-        ["u%d", *["%.4f"] * 14],
-        "\t",
-        header="\t".join(["segmentid", *(f"l{n}" for n in range(14))]),
-        comments="",
-    )
+    truth = np.arange(count) % 14
+    values = np.random.default_rng(0).normal(size=(count, 14)) + 2 * np.eye(14)[truth]
+    header, cells = "\t".join(["segmentid", *(f"l{n}" for n in range(14))]), ["u%d", *["%.4f"] * 14]
+    np.savetxt(scores, np.column_stack([np.arange(count), values]), cells, "\t", header=header, comments="")
     write_lines(key, (f"u{n} l{language}" for n, language in enumerate(truth)))
-    ours = command_usage([*PHONOLID, "evaluate", scores, "--key", key])
-    least = command_usage([sys.executable, "-c", _SPLIT_LINES, scores, key])
-    return Row(
-        least.seconds / ours.seconds,
-        f"Python's speed at just splitting the lines, a million trials of 14 languages: {ours}",
-    )
+    return _beside_splitting(["evaluate", scores, "--key", key], [scores, key], f"{count:,} trials of 14 languages")
 
 
 def _help(material: Material) -> Row:
@@ -86,33 +79,14 @@ def _help(material: Material) -> Row:
     return Row(least.seconds / ours.seconds, f"the speed of starting Python with click: {ours}")
 
 
-def _recipe(material: Material) -> Row:
-    """The demo from nothing, stage by stage. The report is part of stage 8."""
-    command_usage([*PHONOLID, "run", "--stop-stage", "0"], 2)
-    config = material.folder / "benchmark.yaml"
-    shutil.copy(ROOT / "conf/demo.yaml", config)
-    stages, totals = defaultdict(list), []
-    for cores in (1, 2):
-        shutil.rmtree("exp/benchmark", ignore_errors=True)
-        totals.append(command_usage([ROOT / "run.sh", "--config", config], cores))
-        for stage, seconds in re.findall(
-            r"Stage (\d).*?built \d+ steps? in (\d+) s", (ROOT / "exp/benchmark/run.log").read_text(), re.DOTALL
-        ):
-            stages[stage].append(seconds)
-    shutil.rmtree("exp/benchmark")
-    by_stage = ", ".join(f"{stage}: {'/'.join(own)}" for stage, own in stages.items())
-    return Row(
-        totals[0].seconds / totals[1].seconds,
-        f"two cores against one, the demo: {totals[1]} against {totals[0]}; seconds by stage {by_stage}",
-    )
-
-
 ROWS: dict[str, Callable[[Material], Row]] = {
     "features": _features,
     "train": lambda material: _teach(material, 120, "train"),
     "enroll": lambda material: _teach(material, 10, "enroll", "--language", "new"),
     "data_check": _data_check,
+    "data_check_small": lambda material: _data_check(material, 1000),
+    "data_import": _data_import,
     "evaluate": _evaluate,
+    "evaluate_small": lambda material: _evaluate(material, 1000),
     "help": _help,
-    "recipe": _recipe,
 }

@@ -1,9 +1,9 @@
 """`identify`, from start to answer, against Whisper's detector and against real time."""
 
-import functools
 import importlib.util
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from benchmarks.material import Material
@@ -12,52 +12,79 @@ from phonolid.base.errors import PhonolidError
 
 _IDENTIFY = [*PHONOLID, "identify"]
 _CLIPS = 569
-_FROM_PYTHON = (
-    "import sys, pathlib, phonolid; own = phonolid.load(); [own.identify(f) for f in "
-    "pathlib.Path(sys.argv[1]).rglob('*.wav')]"
-)
+_PEERS = {"open14": "openai/whisper-tiny", "open14-neural": "openai/whisper-base"}
+_FILES_FROM_PYTHON = """
+import sys, pathlib, phonolid
+identifier = phonolid.load()
+for path in pathlib.Path(sys.argv[1]).rglob("*.wav"):
+    identifier.identify(path)
+"""
+_STREAM_FROM_PYTHON = """
+import sys, numpy, phonolid, soundfile
+with soundfile.SoundFile(sys.argv[1]) as file:
+    stream = phonolid.load().stream(file.samplerate)
+    for second in file.blocks(file.samplerate, dtype="int16"):
+        for packet in numpy.array_split(second, 50):
+            stream.feed(packet)
+stream.result()
+"""
 
 
 def _warm(material: Material, model: str = "open14") -> Path:
     """Caches compiled code and downloads."""
     folder, _ = material.files(1)
-    command_usage([*_IDENTIFY, "--model", model, "--timeline", folder])
+    command_usage([*_IDENTIFY, "--model", model, "--explain", folder])
     return folder
 
 
-def _against_whisper(material: Material, model: str, peer: str) -> Row:
-    if not importlib.util.find_spec("transformers"):
+def _converted(material: Material, peer: str) -> Path:
+    folder = material.folder / Path(peer).name
+    converter = [sys.executable, "-m", "ctranslate2.converters.transformers", "--model", peer]
+    command_usage([*converter, "--output_dir", folder, "--quantization", "int8", "--copy_files", "tokenizer.json"])
+    return folder
+
+
+def _against_whisper(material: Material, model: str, runtime: str) -> Row:
+    if not all(map(importlib.util.find_spec, ["transformers", "faster_whisper"])):
         raise PhonolidError("Whisper's detector needs `utils/setup.sh benchmark`.")
-    detector = [sys.executable, str(Path(__file__).with_name("whisper_detector.py")), peer]
+    peer = _PEERS[model]
+    weights = _converted(material, peer) if runtime == "faster-whisper" else peer
+    detector: list[str | Path] = [sys.executable, Path(__file__).with_name("whisper_detector.py"), runtime, weights]
     command_usage([*detector, _warm(material, model)])
     folder, seconds = material.files(_CLIPS)
     ours, theirs = command_usage([*_IDENTIFY, "--model", model, folder]), command_usage([*detector, folder])
     speeds = f"{seconds / ours.seconds:.0f} against {seconds / theirs.seconds:.1f} × real time"
-    return Row(theirs.seconds / ours.seconds, f"{peer}'s detector, {_CLIPS} WAV files: {speeds} ({ours}; {theirs})")
+    return Row(theirs.seconds / ours.seconds, f"{peer} in {runtime}, {_CLIPS} WAV files: {speeds} ({ours}; {theirs})")
 
 
-def _real_time(material: Material, command: list[str], count: int, suffix: str = "wav") -> Row:
+def _files(material: Material, command: Sequence[str], count: int = 1000, suffix: str = "wav") -> Row:
     _warm(material)
     folder, seconds = material.files(count, suffix)
     usage = command_usage([*command, folder])
     return Row(seconds / usage.seconds, f"real time on one core, {count:,} {suffix.upper()}: {usage}")
 
 
-def _long(material: Material, hours: float, options: list[str]) -> Row:
+def _long(material: Material, command: Sequence[str], hours: float = 1) -> Row:
     _warm(material)
-    usage = command_usage([*_IDENTIFY, *options, material.long_file(hours)])
+    usage = command_usage([*command, material.long_file(hours)])
     return Row(hours * 3600 / usage.seconds, f"real time on one core, one file of {hours:g} h: {usage}")
 
 
 ROWS: dict[str, Callable[[Material], Row]] = {
-    "identify": functools.partial(_against_whisper, model="open14", peer="openai/whisper-tiny"),
-    "identify_neural": functools.partial(_against_whisper, model="open14-neural", peer="openai/whisper-base"),
-    "identify_cold": functools.partial(_real_time, command=_IDENTIFY, count=1),
-    "identify_wav": functools.partial(_real_time, command=_IDENTIFY, count=1000),
-    "identify_mp3": functools.partial(_real_time, command=_IDENTIFY, count=1000, suffix="mp3"),
-    "identify_python": functools.partial(_real_time, command=[sys.executable, "-c", _FROM_PYTHON], count=1000),
-    "identify_long": functools.partial(_long, hours=10, options=[]),
-    "identify_timeline": functools.partial(_long, hours=1, options=["--timeline"]),
+    "identify": partial(_against_whisper, model="open14", runtime="Transformers"),
+    "identify_int8": partial(_against_whisper, model="open14", runtime="faster-whisper"),
+    "identify_neural": partial(_against_whisper, model="open14-neural", runtime="Transformers"),
+    "identify_neural_int8": partial(_against_whisper, model="open14-neural", runtime="faster-whisper"),
+    "identify_cold": partial(_files, command=_IDENTIFY, count=1),
+    "identify_wav": partial(_files, command=_IDENTIFY),
+    "identify_mp3": partial(_files, command=_IDENTIFY, suffix="mp3"),
+    "identify_python": partial(_files, command=[sys.executable, "-c", _FILES_FROM_PYTHON]),
+    "identify_explain": partial(_files, command=[*_IDENTIFY, "--explain"]),
+    "diagnose": partial(_files, command=[*PHONOLID, "diagnose"]),
+    "identify_long": partial(_long, command=_IDENTIFY, hours=10),
+    "identify_timeline": partial(_long, command=[*_IDENTIFY, "--timeline"]),
+    "identify_pipe": partial(_long, command=["bash", "-c", 'cat "${@: -1}" | "${@:1:$#-1}"', "-", *_IDENTIFY]),
+    "identify_stream": partial(_long, command=[sys.executable, "-c", _STREAM_FROM_PYTHON]),
     "identify_cores": lambda material: second_core([*_IDENTIFY, material.files(3000)[0]], "3,000 WAV files"),
-    "identify_long_cores": lambda material: second_core([*_IDENTIFY, material.long_file(4)], "one file of 4 h"),
+    "identify_long_cores": lambda material: second_core([*_IDENTIFY, material.long_file(10)], "one file of 10 h"),
 }

@@ -85,8 +85,7 @@ class Material:
         if not path.exists():
             own = [samples for utterance, samples in self.clips if utterance.language == self.clips[0][0].language]
             with soundfile.SoundFile(path, "w", WAV_RATE, 1) as file:
-                for samples in itertools.takewhile(
-                    lambda _: file.frames < hours * 3600 * WAV_RATE, itertools.cycle(own)
-                ):
-                    file.write(samples)
+                clips = itertools.cycle(own)
+                while file.frames < hours * 3600 * WAV_RATE:
+                    file.write(next(clips))
         return path

@@ -16,6 +16,11 @@ def collect_garbage_seldom() -> None:
     gc.set_threshold(young, middle, 1000)
 
 
+def reuse_freed_memory() -> None:
+    """glibc hands freed arrays back to the system, only to fault them in again, until it has freed a larger block."""
+    bytes(30 << 20)
+
+
 def job_threads() -> int:
     """The cores that this job of the recipe was given."""
     return int(os.environ.get(THREADS_VARIABLE, 1))

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from phonolid.base.errors import PhonolidError
-from phonolid.base.machine import collect_garbage_seldom
+from phonolid.base.machine import collect_garbage_seldom, reuse_freed_memory
 from phonolid.jobs.local import DRIVER_PIPE
 from phonolid.recipe.step import Step
 
@@ -91,6 +91,7 @@ def _stop_when_abandoned(folder: Path) -> None:
 def main() -> None:
     folder, job = Path(sys.argv[1]), int(sys.argv[2])
     collect_garbage_seldom()
+    reuse_freed_memory()
     threading.Thread(target=_stop_when_abandoned, args=[folder], daemon=True).start()
     sys.exit(0 if work(folder, job) else 1)
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from phonolid.base.machine import reuse_freed_memory
 from phonolid.base.storage import storable
 from phonolid.decoder.features import FeatureSettings
 from phonolid.decoder.network import Network
@@ -30,6 +31,7 @@ class Model:
 
     def ready(self) -> "Model":
         """Fetch and check any pretrained encoder now, so that a fault shows once, before the work."""
+        reuse_freed_memory()
         for tokenizer in self.tokenizers.values():
             if isinstance(tokenizer, EncoderTokenizer):
                 _ = tokenizer.encoder.session
