@@ -19,6 +19,8 @@ from phonolid.kaldi.model_writing import write_topology
 from phonolid.kaldi.workspace import Workspace
 
 _ALIGN_OPTIONS = "--acoustic-scale=0.1 --transition-scale=1.0 --self-loop-scale=0.1 --beam=10 --retry-beam=40"
+_ESTIMATE_OPTIONS = "--power=0.25 --min-gaussian-occupancy=5 --perturb-factor=0.2"
+"""At Kaldi's default of 0.01, the halves of a split Gaussian take many passes to part."""
 _SILENCE_BETWEEN_WORDS = 0.3
 _LEAST_SUBSET_FRAMES = 60_000
 _LDA_CONTEXT, _LDA_DIMENSION = 3, 40
@@ -36,8 +38,8 @@ class Pass(NamedTuple):
 
 
 MONOPHONE_PASSES = (
-    *(Pass(0.1, 0.02 * n) for n in range(1, 15)),
-    *(Pass(0.3, 0.3 + 0.07 * n, realign=n % 2 == 0) for n in range(10)),
+    *(Pass(0.2, 0.02 * n) for n in range(1, 15)),
+    *(Pass(0.5, 0.3 + 0.07 * n, realign=n % 2 == 0) for n in range(10)),
     *(Pass(1, 1, realign=n % 2 == 0) for n in range(11)),
 )
 TRIPHONE_PASSES = tuple(Pass(1, min(1, 0.2 + 0.1 * n), realign=n in (4, 10), mllt=n in (1, 3, 5)) for n in range(13))
@@ -117,9 +119,7 @@ class Trainer:
         if not (self._space / "ali.ark").stat().st_size:
             raise PhonolidError("No utterance fits its transcript. Check that `text` belongs to this audio.")
         self._space.run("gmm-acc-stats-ali final.mdl ark:feats.ark ark:ali.ark stats")
-        self._space.run(
-            f"gmm-est --mix-up={gaussians} --power=0.25 --min-gaussian-occupancy=5 final.mdl stats final.mdl"
-        )
+        self._space.run(f"gmm-est --mix-up={gaussians} {_ESTIMATE_OPTIONS} final.mdl stats final.mdl")
 
     def _estimate_lda(self) -> None:
         size = self.transform.cepstra * (2 * _LDA_CONTEXT + 1)
