@@ -50,8 +50,10 @@ class Step(ABC):
         yield from ()
 
     def note_losses(self, shard: int, losses: Iterable[Loss]) -> None:
+        path = self.folder / f"lost.{shard}.json"
+        path.unlink(missing_ok=True)  # an interrupted attempt may have left one
         if listed := list(losses):
-            write_json(self.folder / f"lost.{shard}.json", listed)
+            write_json(path, listed)
 
     def losses(self) -> list[Loss]:
         return [Loss(*fields) for path in sorted(self.folder.glob("lost.*.json")) for fields in read_json(path)]
