@@ -57,5 +57,5 @@ def test_the_cells_of_a_piece_add_up_to_it(identifier):
     (whole,) = identifier.model.tokenize([speech]).values()
     (cells,) = identifier.model.tokenize([replace(speech, stretches=tuple(cell_stretches(speech)))]).values()
     assert len(cells.seconds) == 9 and 0 in cells.seconds and cells.seconds.sum() == pytest.approx(whole.seconds[0])
-    for ours, wanted in zip(cells.streams[0].sums[:3], whole.streams[0].sums, strict=False):
+    for ours, wanted in zip(cells.streams[0].sums[:2], whole.streams[0].sums, strict=False):
         assert ours.sum(axis=0) == pytest.approx(wanted[0], rel=1e-3, abs=1e-2)

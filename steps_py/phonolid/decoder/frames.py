@@ -20,20 +20,15 @@ class Steps(NamedTuple):
     classes: np.ndarray
     """Posteriors of its finest classes."""
     embeddings: np.ndarray
-    centred: np.ndarray
-    """The embeddings, less the piece's mean outside silence."""
-
-    @classmethod
-    def of(cls, phones: np.ndarray, classes: np.ndarray, embeddings: np.ndarray) -> "Steps":
-        sounding = 1 - phones[:, 0]
-        return cls(phones, classes, embeddings, embeddings - sounding @ embeddings / max(sounding.sum(), 1))
 
     def sums(self) -> tuple[np.ndarray, ...]:
         """How often each fine class occurs, how each phone sounds, and how sounds go together and follow each other."""
-        phones, classes, embeddings, centred = self
+        phones, classes, embeddings = self
         sounding = 1 - phones[:, 0]
         by_phone = np.column_stack([phones.sum(axis=0), phones.T @ embeddings[:, :_PHONE_DIMENSION]])
-        mass, weighted = sounding.sum(keepdims=True), centred * sounding[:, None]
+        mass = sounding.sum(keepdims=True)
+        centred = embeddings - sounding @ embeddings / max(mass[0], 1)
+        weighted = centred * sounding[:, None]
         together = (weighted.T @ centred).take(_upper_triangle(centred.shape[1]))
         following = weighted[:-_LAG, :_LAG_DIMENSION].T @ centred[_LAG:, :_LAG_DIMENSION]
         occupancy = sounding @ classes

@@ -76,7 +76,7 @@ class Network:
         logits = self._logits(top, 1)
         phones = _softmax(logits).reshape(len(top), *self.log_priors.shape).sum(axis=2)
         finest = sum(name.startswith("head_bias") for name in self.weights) - 1
-        steps = Steps.of(phones, _softmax(self._logits(top, finest) * _SOFTENING), (top - self.centre) @ self.whitener)
+        steps = Steps(phones, _softmax(self._logits(top, finest) * _SOFTENING), (top - self.centre) @ self.whitener)
         loglikes = np.repeat(logits - self.log_priors.ravel(), STRIDE, axis=0)
         return Frames(loglikes, np.repeat(is_speech, STRIDE)[: len(features)], steps)
 

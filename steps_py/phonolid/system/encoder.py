@@ -63,21 +63,22 @@ class EncoderTokenizer:
         return EncoderTokenizer(self.recogniser, self.settings.model_copy(update={"model": name}), self.checksum)
 
     def tokenize(self, pieces: Sequence[Speech], is_speech: Sequence[np.ndarray] = ()) -> Tokens:
-        """`is_speech` saves running the recogniser, if it has just heard these pieces."""
+        """For each layer, two blocks of sums: of the frames, and of their distance from their mean.
+
+        `is_speech` saves running the recogniser, if it has just heard these pieces.
+        """
         verdicts = is_speech or [self.recogniser.listen(piece.features).is_speech for piece in pieces]
         firsts = np.cumsum([0, *(len(piece.stretches) for piece in pieces)])
         sums = np.zeros((len(self.settings.layers), 2, firsts[-1], 1, 1 + self.encoder.width), np.float32)
         seconds = np.zeros(firsts[-1])
         for first, piece, verdict in zip(firsts, pieces, verdicts, strict=False):
-            if piece.samples is not None and verdict.any():
-                values = self._frames(piece.samples, np.flatnonzero(piece.kept)[verdict])
-                for row, stretch in enumerate(piece.stretches, first):
-                    own = values[:, :, rows_during(stretch, verdict, STRIDE)]
-                    sums[:, :, row, 0, 0], sums[:, :, row, 0, 1:] = own.shape[2], own.sum(axis=2)
-                    seconds[row] = verdict[stretch].sum() / FRAMES_PER_SECOND
+            if piece.samples is None or not verdict.any():
+                continue
+            rate, spoken = self.recogniser.features.sample_rate, np.flatnonzero(piece.kept)[verdict]
+            layers = np.array([unit_rms(layer)[0] for layer in self.encoder(piece.samples, rate, spoken)])
+            for row, stretch in enumerate(piece.stretches, first):
+                if (own := layers[:, rows_during(stretch, verdict, STRIDE)]).size:
+                    seconds[row], sums[:, :, row, 0, 0] = verdict[stretch].sum() / FRAMES_PER_SECOND, own.shape[1]
+                    sums[:, 0, row, 0, 1:] = own.sum(axis=1)
+                    sums[:, 1, row, 0, 1:] = np.abs(own - own.mean(axis=1, keepdims=True)).sum(axis=1)
         return Tokens([Counts((), (), tuple(block for layer in sums for block in layer))], seconds, verdicts)
-
-    def _frames(self, samples: np.ndarray, spoken: np.ndarray) -> np.ndarray:
-        """[layers, 2, steps, width]: each layer's frames, and their distance from the piece's mean."""
-        normed = (unit_rms(layer)[0] for layer in self.encoder(samples, self.recogniser.features.sample_rate, spoken))
-        return np.array([(own, np.abs(own - own.mean(axis=0))) for own in normed])

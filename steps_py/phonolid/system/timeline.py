@@ -1,8 +1,6 @@
 """Which language is spoken when: a Viterbi search over short cells, in which a change of language costs something."""
 
 import copy
-import itertools
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +12,7 @@ from phonolid.system.system import System
 
 _REACH = 1
 """A cell is too short to judge alone, so it is scored together with this many on either side."""
-_CHANGE_COST = 2.0
+_CHANGE_COST = 2.5
 _LONGEST_PAUSE = 2.0
 
 
@@ -65,8 +63,16 @@ class Timeline:
         self._scores = np.maximum(self._scores, changing) + log_likelihoods
 
 
-def _merged(cells: list[Segment]) -> Iterator[Segment]:
-    pairs = enumerate(itertools.pairwise(cells), start=1)
-    breaks = [n for n, (a, b) in pairs if a.language != b.language or b.start - a.end > _LONGEST_PAUSE]
-    for first, last in itertools.pairwise([0, *breaks, len(cells)] if cells else []):
-        yield Segment(cells[first].start, cells[last - 1].end, cells[first].language)
+def _merged(cells: list[Segment]) -> list[Segment]:
+    """Only a long pause leaves a gap. At a change of language, a short one is shared out."""
+    segments = cells[:1]
+    for cell in cells[1:]:
+        last = segments[-1]
+        if cell.start - last.end > _LONGEST_PAUSE:
+            segments.append(cell)
+        elif cell.language == last.language:
+            segments[-1] = replace(last, end=cell.end)
+        else:
+            middle = round((last.end + cell.start) / 2, 2)
+            segments[-1:] = replace(last, end=middle), replace(cell, start=middle)
+    return segments
