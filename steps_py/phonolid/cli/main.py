@@ -1,5 +1,7 @@
 """The `phonolid` command. Each subcommand imports what it needs when it runs, so that help is instant."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -44,4 +46,5 @@ def main() -> None:
     for ending in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(ending) == signal.SIG_DFL:  # nohup's choice stands
             signal.signal(ending, signal.default_int_handler)
+    atexit.register(gc.freeze)  # or leaving would take a tenth of a second, to collect every module
     commands(prog_name="phonolid")

@@ -42,15 +42,19 @@ class JobArray:
         return self.folder / "job.sh"
 
     def log(self, job: int) -> Path:
-        return self.folder / f"{job}.log"
+        return job_log(self.folder, job)
+
+
+def job_log(folder: Path, job: int) -> Path:
+    return folder / f"{job}.log"
 
 
 class Launcher(Protocol):
     def run(self, array: JobArray, tick: Callable[[], None]) -> dict[int, str]:
-        """Block until every job has ended, calling `tick` meanwhile. Returns how each failed job ended, if known.
+        """Block until every job has finished, calling `tick` meanwhile. Returns how each failed job ended, if known."""
 
-        Any exception, Ctrl-C included, cancels the jobs.
-        """
+    def close(self) -> None:
+        """After this no job is left, even if `run` raised an exception or was interrupted."""
 
     def cancel_leftovers(self) -> None:
         """Stop the jobs of a driver that was killed."""

@@ -2,13 +2,14 @@
 
 import shlex
 import shutil
+import time
 import zlib
 from collections.abc import Callable
 from pathlib import Path
 
 from phonolid.base.errors import PhonolidError
 from phonolid.jobs.array import JobArray
-from phonolid.jobs.processes import ending, started, wait
+from phonolid.jobs.processes import TICK_SECONDS, ending, started
 
 
 class KaldiLauncher:
@@ -33,7 +34,9 @@ class KaldiLauncher:
         log = array.folder / "launcher.log"
         try:
             with started([*self._command, *threads, *job], log, {}) as process:
-                status = wait(process, tick)
+                while (status := process.poll()) is None:
+                    tick()
+                    time.sleep(TICK_SECONDS)
         finally:
             link.unlink()
         last_words = " ".join(log.read_text(errors="replace").splitlines()[-3:])
@@ -42,3 +45,6 @@ class KaldiLauncher:
 
     def cancel_leftovers(self) -> None:
         """Launchers have no way to cancel. Jobs stop by themselves once their folder is gone."""
+
+    def close(self) -> None:
+        """No launcher outlives `run`."""

@@ -4,20 +4,22 @@ import contextlib
 import os
 import signal
 import subprocess
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-_TICK_SECONDS = 0.2
+TICK_SECONDS = 0.2
 _GRACE_SECONDS = 5
 
 
 @contextlib.contextmanager
-def started(command: Sequence[str], log: Path, environment: dict[str, str]) -> Iterator[subprocess.Popen[bytes]]:
-    """The child leads its own process group, so that stopping it stops what it started. Its input is a pipe from us."""
+def started(
+    command: Sequence[str], log: Path, environment: dict[str, str], stdin: int = subprocess.DEVNULL
+) -> Iterator[subprocess.Popen[bytes]]:
+    """The child leads its own process group, so that stopping it stops what it started."""
     with log.open("ab") as output:
         process = subprocess.Popen(
             command,
-            stdin=subprocess.PIPE,
+            stdin=stdin,
             stdout=output,
             stderr=output,
             env=os.environ | environment,
@@ -32,13 +34,6 @@ def started(command: Sequence[str], log: Path, environment: dict[str, str]) -> I
                 with contextlib.suppress(subprocess.TimeoutExpired):
                     process.wait(_GRACE_SECONDS)
                 os.killpg(process.pid, signal.SIGKILL)
-
-
-def wait(process: subprocess.Popen[bytes], tick: Callable[[], None]) -> int:
-    while True:
-        tick()
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            return process.wait(_TICK_SECONDS)
 
 
 def ending(status: int) -> str:

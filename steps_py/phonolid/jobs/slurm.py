@@ -54,6 +54,9 @@ class SlurmLauncher:
         _call(["scancel", *self._mine])
         self._wait(lambda: None)
 
+    def close(self) -> None:
+        """No job outlives `run`."""
+
     def _submit(self, array: JobArray, offset: int, count: int) -> str:
         settings = self._settings
         own = settings.steps.get(array.kind, Resources())

@@ -14,8 +14,9 @@ from tqdm import tqdm
 
 from phonolid.base.errors import PhonolidError
 from phonolid.base.files import remove, write_lines
-from phonolid.base.machine import ONE_THREAD, THREADS_VARIABLE
+from phonolid.base.machine import ONE_THREAD
 from phonolid.jobs.array import JobArray, Launcher
+from phonolid.jobs.local import LocalLauncher
 from phonolid.recipe.step import Step
 from phonolid.recipe.worker import TASKS_FILE, WATCH_SECONDS, Task, claim_file, error_file
 
@@ -39,9 +40,10 @@ class Dispatcher:
     def build(self, steps: Sequence[Step]) -> None:
         """Build steps of one kind whose inputs are finished."""
         ordered = sorted(steps, key=lambda step: -step.cost())
-        tasks = [Task(step, shard) for step in ordered for shard in step.begin()]
-        if tasks:
-            threads = max(1, min(max(step.threads for step in steps), self._jobs // len(tasks)))
+        if shards := [(step, shard) for step in ordered for shard in step.begin()]:
+            threads = max(1, min(max(step.threads for step in steps), self._jobs // len(shards)))
+            cost = sum(step.cost() for step, _ in shards)
+            tasks = [Task(step, shard, max(threads, self._fair_threads(step, cost))) for step, shard in shards]
             self._folder.mkdir(parents=True, exist_ok=True)
             folder = Path(os.path.relpath(tempfile.mkdtemp(prefix=f"{steps[0].kind}-", dir=self._folder)))
             array = JobArray(folder, min(len(tasks), self._jobs // threads), steps[0].kind, threads)
@@ -59,13 +61,18 @@ class Dispatcher:
         for step in steps:
             step.finish()
 
+    def _fair_threads(self, step: Step, total_cost: float) -> int:
+        """On one machine, a task with most of the work borrows cores, or it would end long after the others."""
+        if not (isinstance(self._launcher, LocalLauncher) and total_cost):
+            return 1
+        return min(step.threads, math.ceil(self._jobs * step.cost() / total_cost))
+
 
 def _write_job(array: JobArray, tasks: list[Task]) -> None:
     # A job takes at most twice its share, so that the first to start on a busy cluster keeps to its time limit.
     quota = math.ceil(2 * len(tasks) / array.count)
     (array.folder / TASKS_FILE).write_bytes(pickle.dumps((tasks, quota)))
     variables = ONE_THREAD | {name: os.environ[name] for name in ("KALDI_ROOT", "PATH") if name in os.environ}
-    variables[THREADS_VARIABLE] = str(array.threads)
     worker = shlex.join([sys.executable, "-P", "-m", "phonolid.recipe.worker", str(array.folder)])
     write_lines(
         array.script,
@@ -117,7 +124,7 @@ def _claim(array: JobArray, task: int) -> list[str]:
 def _explain(array: JobArray, tasks: list[Task], unfinished: list[int], endings: dict[int, str]) -> str:
     """The most telling failure: one that left a message, or else one that was cut short, or else one never begun."""
     number = min(unfinished, key=lambda n: (not error_file(array.folder, n).exists(), not _claim(array, n)))
-    step, shard = tasks[number]
+    step, shard, _ = tasks[number]
     claim, error = _claim(array, number), error_file(array.folder, number)
     job = int(claim[0]) if claim else min(endings, default=1)
     cause = (error.read_text() if error.exists() else "") or endings.get(job, "its job ended without finishing it")

@@ -8,9 +8,10 @@ import numpy as np
 
 from phonolid.base.machine import job_threads
 from phonolid.decoder.features import FeatureSettings
+from phonolid.decoder.network import Network
 from phonolid.decoder.speech import find_speech
 from phonolid.kaldi.model import STATES_PER_PHONE
-from phonolid.kaldi.workspace import workspace
+from phonolid.kaldi.workspace import Workspace, workspace
 from phonolid.models.network_training import PARTS, UNLABELLED, NetworkShape, train_network
 from phonolid.recipe.features import Features
 from phonolid.recipe.recognisers import Monophones, RecogniserStep
@@ -32,20 +33,23 @@ class TrainNetwork(RecogniserStep):
 
     def run(self, shard: int) -> None:
         teacher = self.teachers[0].load()
-        alignments, sizes = zip(*(own.alignments() for own in self.teachers), strict=True)
         with workspace(self.folder) as space:
-            # The frames go to disk, so that the corpus need not fit in memory.
-            with (space / "features").open("wb") as feature_file, (space / "labels").open("wb") as label_file:
-                frames = 0
-                for features, labels in self._examples(alignments, teacher.features):
-                    frames += len(features)
-                    feature_file.write(features.astype(np.float16).tobytes())
-                    label_file.write(labels.astype(np.int16).tobytes())
-            features = np.memmap(space / "features", np.float16, "r").reshape(frames, -1).view(np.ndarray)
-            labels = np.memmap(space / "labels", np.int16, "r").reshape(frames, -1).view(np.ndarray)
-            network = train_network(self.shape, features, labels, [2, *sizes], STATES_PER_PHONE, job_threads())
+            network = self._train(space, teacher.features)
             self.teachers[0].link_into(space)
             self.keep(space, replace(teacher, transform=None, acoustics=network))
+
+    def _train(self, space: Workspace, settings: FeatureSettings) -> Network:
+        """The frames go to disk, so that the corpus need not fit in memory."""
+        alignments, sizes = zip(*(own.alignments() for own in self.teachers), strict=True)
+        with (space / "features").open("wb") as feature_file, (space / "labels").open("wb") as label_file:
+            frames = 0
+            for features, labels in self._examples(alignments, settings):
+                frames += len(features)
+                feature_file.write(features.astype(np.float16).tobytes())
+                label_file.write(labels.astype(np.int16).tobytes())
+        features = np.memmap(space / "features", np.float16, "r").reshape(frames, -1).view(np.ndarray)
+        labels = np.memmap(space / "labels", np.int16, "r").reshape(frames, -1).view(np.ndarray)
+        return train_network(self.shape, features, labels, [2, *sizes], STATES_PER_PHONE, job_threads())
 
     def _examples(
         self, alignments: tuple[dict[tuple[str, str], np.ndarray], ...], settings: FeatureSettings

@@ -55,7 +55,7 @@ def run_recipe(options: Options, say: Say = print) -> bool:
     ensure_installed()
     for program in PROGRAMS:
         find_program(program)
-    with _lock(experiment.folder / ".lock", experiment.folder):
+    with _lock(experiment.folder / ".lock", experiment.folder), contextlib.closing(launcher):
         jobs = options.jobs or (cores() if options.cmd == "local" else _CLUSTER_JOBS)
         dispatcher = Dispatcher(launcher, experiment.folder / "jobs", jobs)
         dispatcher.stop_leftovers()

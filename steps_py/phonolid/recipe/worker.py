@@ -1,9 +1,12 @@
 """One job: `python -m phonolid.recipe.worker FOLDER JOB` does the tasks there that no other job has taken."""
 
+import contextlib
+import io
+import json
 import logging
 import os
 import pickle
-import select
+import queue
 import signal
 import sys
 import threading
@@ -13,8 +16,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from phonolid.base.errors import PhonolidError
-from phonolid.base.machine import collect_garbage_seldom, reuse_freed_memory
-from phonolid.jobs.local import DRIVER_PIPE
+from phonolid.base.machine import THREADS_VARIABLE, collect_garbage_seldom, reuse_freed_memory
+from phonolid.jobs.array import job_log
+from phonolid.jobs.local import DRIVER_SOCKET
 from phonolid.recipe.step import Step
 
 WATCH_SECONDS = 0.25
@@ -24,6 +28,7 @@ TASKS_FILE = "tasks.pickle"
 class Task(NamedTuple):
     step: Step
     shard: int
+    threads: int
 
 
 def claim_file(folder: Path, task: int) -> Path:
@@ -59,12 +64,13 @@ def _run(task: Task, claim: Path, error_path: Path, command: str) -> bool:
     logger = logging.getLogger("phonolid")
     logger.setLevel(logging.INFO)
     logger.handlers = [logging.StreamHandler(), logging.FileHandler(claim, delay=True)]
-    job_log = os.dup(2)
+    saved = os.dup(2)
     try:
         with task.step.log(task.shard).open("w") as log:
             print(f"# {command}", file=log, flush=True)
             os.dup2(log.fileno(), 2)
         began = time.monotonic()
+        os.environ[THREADS_VARIABLE] = str(task.threads)
         task.step.run(task.shard)
         print(f"# Finished in {time.monotonic() - began:.1f} s", file=sys.stderr, flush=True)
         task.step.done_marker(task.shard).touch()
@@ -76,24 +82,56 @@ def _run(task: Task, claim: Path, error_path: Path, command: str) -> bool:
             traceback.print_exc()
         return False
     finally:
-        os.dup2(job_log, 2)
-        os.close(job_log)
+        logger.handlers.pop().close()
+        os.dup2(saved, 2)
+        os.close(saved)
 
 
-def _stop_when_abandoned(folder: Path) -> None:
-    """End with the driver, or when a later run has removed our tasks, so that two runs never write one file."""
-    driver = [sys.stdin] if DRIVER_PIPE in os.environ else []
-    while (folder / TASKS_FILE).exists() and not select.select(driver, [], [], WATCH_SECONDS)[0]:
-        pass
+def _die() -> None:
     os.kill(0 if os.getpgrp() == os.getpid() else os.getpid(), signal.SIGKILL)
 
 
+def _work_once(folder: Path, job: int) -> bool:
+    """It ends early if a later run removes its tasks, so that two runs never write one file."""
+
+    def watch() -> None:
+        while (folder / TASKS_FILE).exists():
+            time.sleep(WATCH_SECONDS)
+        _die()
+
+    threading.Thread(target=watch, daemon=True).start()
+    return work(folder, job)
+
+
+def _work_for_driver(folder: Path, job: int) -> bool:
+    """One array after another, as `jobs.local` describes, until a task fails or the driver is gone."""
+    driver, folders = io.FileIO(sys.stdin.fileno(), "r+", closefd=False), queue.SimpleQueue[Path]()
+
+    def listen() -> None:
+        with contextlib.suppress(ConnectionError):
+            for line in driver:
+                folders.put(Path(json.loads(line)))
+        _die()
+
+    threading.Thread(target=listen, daemon=True).start()
+    while work(folder, job):
+        _print_to(Path(os.devnull))  # NFS cannot remove a folder in which a file is open
+        driver.write(b".")
+        _print_to(job_log(folder := folders.get(), job))
+    return False
+
+
+def _print_to(path: Path) -> None:
+    with path.open("a") as file:
+        os.dup2(file.fileno(), 1)
+        os.dup2(file.fileno(), 2)
+
+
 def main() -> None:
-    folder, job = Path(sys.argv[1]), int(sys.argv[2])
     collect_garbage_seldom()
     reuse_freed_memory()
-    threading.Thread(target=_stop_when_abandoned, args=[folder], daemon=True).start()
-    sys.exit(0 if work(folder, job) else 1)
+    run = _work_for_driver if DRIVER_SOCKET in os.environ else _work_once
+    sys.exit(0 if run(Path(sys.argv[1]), int(sys.argv[2])) else 1)
 
 
 if __name__ == "__main__":
