@@ -59,6 +59,7 @@ def test_the_worked_example_through_the_command(tmp_path):
         TABLE.replace("\t", "  "),
         f"My scores\n\n{TABLE}\n\n",
         TABLE.replace("-", "−"),
+        TABLE.replace("german", "German").replace("english", "ENGLISH"),
         "\n".join("\t".join(line.split()[::-1]) for line in TABLE.splitlines()),
     ],
 )

@@ -12,7 +12,7 @@ import numpy as np
 from phonolid.base.errors import refuse, suggest
 from phonolid.base.files import write_lines
 from phonolid.base.tables import canonical, column_name, read_headed, read_keyed, unguarded, write_tsv
-from phonolid.corpus.labels import fold_label
+from phonolid.corpus.labels import fold_label, respelt
 from phonolid.evaluation.metrics import OUT_OF_SET, Trials
 from phonolid.models.scores import UNKNOWN, Scores
 
@@ -121,7 +121,7 @@ def match_key(key: Mapping[str, str], scores: Scores, label_map: Mapping[str, st
             if name not in scored
         ]
     )
-    folded = {label: fold_label(label, label_map, targets) for label in set(key.values())}
+    folded = {label: respelt(fold_label(label, label_map, targets), targets) for label in set(key.values())}
     truth = [folded[label] for label in key.values()]
     present = Counter(truth)
     outside = Counter({language: n for language, n in present.items() if language not in targets})

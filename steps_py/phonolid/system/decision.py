@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from phonolid.base.errors import PhonolidError, refuse, suggest
+from phonolid.corpus.labels import respelt
 from phonolid.models.scores import UNKNOWN, log_sum_exp
 
 _AMPLE_SECONDS = 10.0
@@ -25,7 +26,7 @@ class Decision:
     ) -> None:
         """`known` names the model's columns."""
         targets = [name for name in known if name != UNKNOWN]
-        wanted = targets if languages is None else [_matched(name, targets) for name in languages]
+        wanted = targets if languages is None else [respelt(name, targets) for name in languages]
         refuse(
             [f"The model has no language '{name}'. {suggest(name, targets)}" for name in wanted if name not in targets]
         )
@@ -59,7 +60,7 @@ class Decision:
 
     def _with_priors(self, shares: np.ndarray, priors: Mapping[str, float]) -> np.ndarray:
         """Answers that are not named share what is left."""
-        priors = {_matched(name, self.answers): value for name, value in priors.items()}
+        priors = {respelt(name, self.answers): value for name, value in priors.items()}
         refuse(
             [
                 f"A prior is given for '{name}', which is no answer. {suggest(name, self.answers)}"
@@ -75,9 +76,3 @@ class Decision:
             )
         total = given + rest * max(1 - given.sum(), 0) / (rest.sum() or 1)
         return total / total.sum()
-
-
-def _matched(name: str, valid: Sequence[str]) -> str:
-    """Case does not matter."""
-    name = name.strip()
-    return name if name in valid else next((own for own in valid if own.casefold() == name.casefold()), name)
