@@ -7,10 +7,11 @@ from phonolid.jobs.array import JobArray
 from phonolid.jobs.local import LocalLauncher
 from support import start, wait_for
 
-# It notes its process in each array's folder, and fails where it finds a file named `fail`.
+# It notes its process in each array's folder, and fails or leaves where it finds a file that says so.
 JOB = r"""folder=$(dirname "$0")
 while echo $$ > "$folder/$1.pid"; do
   [ -e "$folder/fail" ] && exit 3
+  [ -e "$folder/leave" ] && exit 0
   printf . >&0
   read -r folder || exit
   folder=${folder//\"/}
@@ -41,6 +42,13 @@ def test_jobs_stay_for_the_next_array_and_one_that_died_is_replaced(tmp_path):
         (tmp_path / "d/fail").touch()
         assert launch(launcher, tmp_path / "d", 1)[0] == {1: "it ended with status 3"}
     assert {state(pid) for pid in first + later} == {"gone"}
+
+
+def test_a_job_may_leave_when_it_has_finished(tmp_path):
+    (tmp_path / "leave").touch()
+    with closing(LocalLauncher()) as launcher:
+        (endings, first), (later_endings, later) = launch(launcher, tmp_path, 1), launch(launcher, tmp_path / "b", 1)
+    assert endings == later_endings == {} and first != later
 
 
 def test_jobs_end_with_a_driver_that_is_killed(project):

@@ -1,7 +1,7 @@
 """Run jobs on this machine.
 
-Starting a job takes longer than many a step, so each stays for the next array. Its standard input is a socket: it sends
-one byte when it has finished, and then reads the next array's folder as a line of JSON.
+Starting a job takes longer than many a step, so each may stay for the next array. Its standard input is a socket: to
+stay, it sends one byte when it has finished, and then reads the next array's folder as a line of JSON.
 """
 
 import json
@@ -45,7 +45,7 @@ class _Job:
             self._process = cleanup.enter_context(process)
 
     def take_up(self, array: JobArray) -> bool:
-        """False if the job has died in the meantime."""
+        """False if the job has ended."""
         with suppress(ConnectionError):
             self._socket.sendall(f"{json.dumps(str(array.folder))}\n".encode())
             return True
@@ -60,4 +60,4 @@ class _Job:
         with suppress(ConnectionError):
             if self._socket.recv(1):
                 return None
-        return ending(self._process.wait())
+        return ending(status) if (status := self._process.wait()) else None

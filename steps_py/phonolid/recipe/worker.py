@@ -7,6 +7,7 @@ import logging
 import os
 import pickle
 import queue
+import resource
 import signal
 import sys
 import threading
@@ -23,6 +24,8 @@ from phonolid.recipe.step import Step
 
 WATCH_SECONDS = 0.25
 TASKS_FILE = "tasks.pickle"
+_MOST_KILOBYTES_TO_STAY = 350_000
+"""A job that has grown larger makes way for a fresh one, since not all of its memory would be given back."""
 
 
 class Task(NamedTuple):
@@ -115,6 +118,8 @@ def _work_for_driver(folder: Path, job: int) -> bool:
 
     threading.Thread(target=listen, daemon=True).start()
     while work(folder, job):
+        if resource.getrusage(resource.RUSAGE_SELF).ru_maxrss > _MOST_KILOBYTES_TO_STAY:
+            return True
         _print_to(Path(os.devnull))  # NFS cannot remove a folder in which a file is open
         driver.write(b".")
         _print_to(job_log(folder := folders.get(), job))
