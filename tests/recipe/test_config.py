@@ -10,7 +10,11 @@ def load(tmp_path, text):
     return load_experiment(tmp_path / "c.yaml").config
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "conf").glob("*.yaml")), ids=lambda path: path.stem)
+# By name, since users keep their own configurations in the same folder.
+SHIPPED = "callfriend commonvoice demo fleurs open14 open14_neural paper1 paper2 paper3".split()
+
+
+@pytest.mark.parametrize("path", [ROOT / "conf" / f"{name}.yaml" for name in SHIPPED], ids=SHIPPED)
 def test_every_shipped_configuration_plans(path, tmp_path):
     need("espeak-ng")
     (tmp_path / "local").symlink_to(ROOT / "local")
