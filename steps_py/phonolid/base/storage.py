@@ -5,7 +5,7 @@ import json
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,13 +14,31 @@ from phonolid.base.settings import Settings
 
 Class = TypeVar("Class", bound=type)
 INDEX = "index.json"
-_classes: dict[str, Any] = {}
 
 
-def storable(cls: Class) -> Class:
-    """Let a dataclass or `Settings` class be stored. Its name and its fields' names become part of the format."""
-    _classes[cls.__name__] = cls
-    return cls
+class _StoredType(NamedTuple):
+    cls: type
+    name: str
+    attributes: dict[str, str]
+    """The attribute that holds each stored field."""
+
+
+_by_name: dict[str, _StoredType] = {}
+_by_class: dict[type, _StoredType] = {}
+
+
+def storable(name: str, fields: str) -> Callable[[Class], Class]:
+    """Let a dataclass or `Settings` class be stored as `name`, with one word of `fields` for each field, in order.
+
+    These names are the file format, so Python's own are free to change. A later field needs a default.
+    """
+
+    def register(cls: Any) -> Any:
+        attributes = list(cls.model_fields) if issubclass(cls, Settings) else [f.name for f in dataclasses.fields(cls)]
+        _by_name[name] = _by_class[cls] = _StoredType(cls, name, dict(zip(fields.split(), attributes, strict=True)))
+        return cls
+
+    return register
 
 
 def save(path: Path, value: Any, compress: bool = False) -> None:
@@ -69,7 +87,10 @@ def rebuild(index: Any, archive: zipfile.ZipFile) -> Any:
                     arrays[node["array"]] = np.lib.format.read_array(file, allow_pickle=False)
             return arrays[node["array"]]
         fields = {name: build(field) for name, field in node["fields"].items()}
-        return _classes[node["class"]](**fields) if "class" in node else fields
+        if "class" not in node:
+            return fields
+        stored = _by_name[node["class"]]
+        return stored.cls(**{stored.attributes[name]: field for name, field in fields.items()})
 
     return build(index)
 
@@ -83,12 +104,7 @@ def _flatten(value: Any, number_of: Callable[[np.ndarray], int]) -> Any:
         return [_flatten(item, number_of) for item in value]
     if isinstance(value, dict):
         return {"fields": {name: _flatten(item, number_of) for name, item in value.items()}}
-    if isinstance(value, Settings):
-        fields = dict(value)
-    elif dataclasses.is_dataclass(value):
-        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    else:
-        return value
-    if type(value).__name__ not in _classes:
-        raise TypeError(f"{type(value).__name__} is not marked @storable")
-    return {"class": type(value).__name__, **_flatten(fields, number_of)}
+    if stored := _by_class.get(type(value)):
+        fields = {name: getattr(value, attribute) for name, attribute in stored.attributes.items()}
+        return {"class": stored.name, **_flatten(fields, number_of)}
+    return value  # JSON refuses a type that is not marked @storable

@@ -31,7 +31,7 @@ from phonolid.decoder.simd import (
 _GROUP = 4
 
 
-@storable
+@storable("Gmm", "coefficients bounds")
 @dataclass(frozen=True)
 class Gmm:
     coefficients: np.ndarray

@@ -48,7 +48,7 @@ def forward(weights: Weights, dilations: tuple[int, ...], inputs: np.ndarray) ->
     return stream, traces
 
 
-@storable
+@storable("Network", "weights dilations log_priors centre whitener")
 @dataclass(frozen=True)
 class Network:
     """Head 0 tells speech from other sound. Head 1 gives the phone loop's states, and the last the finest classes."""

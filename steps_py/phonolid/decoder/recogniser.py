@@ -13,7 +13,7 @@ from phonolid.decoder.network import Network
 SILENCE = "sil"
 
 
-@storable
+@storable("FeatureTransform", "cepstra left right matrix")
 @dataclass(frozen=True)
 class FeatureTransform:
     """From the first `cepstra` of each frame and its neighbours to what a GMM models: deltas, or LDA with MLLT."""
@@ -34,7 +34,7 @@ class FeatureTransform:
         return outputs + self.matrix[:, -1] if self.matrix.shape[1] > inputs.shape[1] else outputs
 
 
-@storable
+@storable("Recogniser", "phones silences kaldi_ids mean_frames features transform stay acoustics")
 @dataclass(frozen=True)
 class Recogniser:
     phones: tuple[str, ...]

@@ -7,7 +7,7 @@ from typing import Literal
 from phonolid.base.storage import storable
 
 
-@storable
+@storable("Table", "caption header rows")
 @dataclass(frozen=True)
 class Table:
     caption: str
@@ -15,7 +15,7 @@ class Table:
     rows: Sequence[Sequence[str]]
 
 
-@storable
+@storable("Series", "name x y intervals dashed")
 @dataclass(frozen=True)
 class Series:
     name: str
@@ -25,7 +25,7 @@ class Series:
     dashed: bool = False
 
 
-@storable
+@storable("Chart", "caption kind x_label y_label series")
 @dataclass(frozen=True)
 class Chart:
     """A heat map has one series for each row."""
@@ -37,7 +37,7 @@ class Chart:
     series: Sequence[Series]
 
 
-@storable
+@storable("Section", "title text items")
 @dataclass(frozen=True)
 class Section:
     title: str

@@ -21,7 +21,7 @@ METRICS = {
 METRIC_NAMES = {"error": "N-way error", "pairwise_error": "Pairwise error", "eer": "EER", "cavg": "Cavg"}
 
 
-@storable
+@storable("Outcome", "scores truth speakers durations")
 @dataclass(frozen=True)
 class Outcome:
     scores: Scores

@@ -12,7 +12,7 @@ from phonolid.models.logistic import WeightedSum, fit_weighted_sum
 from phonolid.models.scores import log_softmax, log_sum_exp
 
 
-@storable
+@storable("SumBackend", "kind")
 class SumBackend(Settings):
     """The baseline: add each language's log-likelihoods over the tokenizers."""
 
@@ -25,7 +25,7 @@ class SumBackend(Settings):
         return inputs.sum(axis=1)
 
 
-@storable
+@storable("ScoreGaussians", "gaussians normalise")
 @dataclass(frozen=True)
 class ScoreGaussians:
     gaussians: Gaussians
@@ -55,7 +55,7 @@ def _as_vectors(inputs: np.ndarray, normalise: bool) -> np.ndarray:
     return centred.reshape(rows, streams * outputs)
 
 
-@storable
+@storable("FusionWeights", "combination of_posteriors")
 @dataclass(frozen=True)
 class FusionWeights:
     combination: WeightedSum

@@ -97,7 +97,7 @@ def stack_streams(parts: Iterable[Sequence[Counts]]) -> list[Counts]:
     return [Counts.stack(same) for same in zip(*parts, strict=True)]
 
 
-@storable
+@storable("StoredTable", "data indices indptr width")
 @dataclass(frozen=True)
 class StoredTable:
     """A sparse table as plain arrays."""

@@ -14,7 +14,7 @@ _PRIOR_ROWS = 10
 """A class's own covariance starts from the shared one, with the weight of this many rows."""
 
 
-@storable
+@storable("Gaussians", "means whiteners")
 @dataclass(frozen=True)
 class Gaussians:
     means: np.ndarray

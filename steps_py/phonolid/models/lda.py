@@ -24,7 +24,7 @@ _LEAST_SIGNAL = 0.3
 """Of the typical one."""
 
 
-@storable
+@storable("ByteRows", "values scales")
 @dataclass(frozen=True)
 class ByteRows:
     """A matrix with one byte for each value, and one scale for each row."""
@@ -42,7 +42,7 @@ class ByteRows:
         return self.values * self.scales
 
 
-@storable
+@storable("Space", "vectoriser centre directions discounts")
 @dataclass(frozen=True)
 class Space:
     """What all classes share."""
@@ -59,7 +59,7 @@ class Space:
         return vectors - (vectors @ directions.T * self.discounts) @ directions
 
 
-@storable
+@storable("LinearClasses", "space weights offsets typical_signal")
 @dataclass(frozen=True)
 class LinearClasses:
     space: Space

@@ -14,7 +14,7 @@ _OFFSET_PENALTY = 2.0
 _GROWTH_PRIOR, _GROWTH_PENALTY = 0.4, 10.0
 
 
-@storable
+@storable("WeightedSum", "weights growth offsets")
 @dataclass(frozen=True)
 class WeightedSum:
     """(seconds / 10) ** growth · Σ weight · input + offset."""

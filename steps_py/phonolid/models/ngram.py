@@ -17,7 +17,7 @@ _MOST_CELLS = 200_000_000
 _UNIFORM_WEIGHT, _MOST_WEIGHT = 0.01, 0.6
 
 
-@storable
+@storable("NgramModels", "log_probs")
 @dataclass(frozen=True)
 class NgramModels:
     log_probs: tuple[tuple[np.ndarray, ...], ...]

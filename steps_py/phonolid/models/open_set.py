@@ -11,7 +11,7 @@ from phonolid.models.logistic import WeightedSum, balanced_weights, fit_weighted
 from phonolid.models.scores import log_sum_exp
 
 
-@storable
+@storable("OpenSet", "targets scale odds")
 @dataclass(frozen=True)
 class OpenSet:
     """Its inputs are the scores of `targets` languages, then those of the background languages."""

@@ -11,7 +11,7 @@ UNKNOWN = "unknown"
 """The class of every language that is not a target."""
 
 
-@storable
+@storable("Scores", "utterances languages values seconds")
 @dataclass(frozen=True)
 class Scores:
     utterances: tuple[str, ...]

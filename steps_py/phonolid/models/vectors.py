@@ -15,7 +15,7 @@ _DEVIATION_FLOOR = 0.1
 _SHORTEST_SHARE = 0.05
 
 
-@storable
+@storable("Vectoriser", "order ngram_weight usual means scales least_lengths")
 @dataclass(frozen=True)
 class Vectoriser:
     """Each table of n-grams and each block of sums is one block of the vector, of unit length before weighting."""

@@ -11,7 +11,7 @@ from phonolid.models.counts import Batches, Counts
 from phonolid.models.gaussian import Gaussians, GaussianSettings, GaussianSums
 
 
-@storable
+@storable("VpfModels", "gaussians")
 @dataclass(frozen=True)
 class VpfModels:
     gaussians: tuple[Gaussians, ...]

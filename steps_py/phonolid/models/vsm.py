@@ -21,7 +21,7 @@ _ROWS_PER_COMPONENT = 200
 _RELEVANCE = 4.0
 
 
-@storable
+@storable("SvmEnsembles", "weights offsets order")
 @dataclass(frozen=True)
 class SvmEnsembles:
     weights: tuple[StoredTable, ...]
@@ -60,7 +60,7 @@ class VsmScorer(Settings):
         return SvmEnsembles(tuple(tables), np.reshape(offsets, (len(streams), -1)), self.order)
 
 
-@storable
+@storable("Mixture", "log_weights components")
 @dataclass(frozen=True)
 class Mixture:
     log_weights: np.ndarray
@@ -77,7 +77,7 @@ class Mixture:
         return Mixture(self.log_weights, Gaussians(means, self.components.whiteners))
 
 
-@storable
+@storable("GmmPairs", "mixtures")
 @dataclass(frozen=True)
 class GmmPairs:
     mixtures: tuple[tuple[tuple[Mixture, Mixture], ...], ...]

@@ -24,7 +24,7 @@ from phonolid.system.tokenizer import Tokens
 LOCATION_VARIABLE = "PHONOLID_ENCODER"
 
 
-@storable
+@storable("EncoderSettings", "model layers")
 class EncoderSettings(Settings):
     model: str = "openai/whisper-small"
     """A name on Hugging Face, or a folder."""
@@ -36,7 +36,7 @@ def load_encoder(name: str, layers: tuple[int, ...]) -> WhisperEncoder:
     return WhisperEncoder(find_encoder(name), layers)
 
 
-@storable
+@storable("EncoderTokenizer", "recogniser settings checksum")
 @dataclass(frozen=True)
 class EncoderTokenizer:
     recogniser: Recogniser

@@ -15,7 +15,7 @@ from phonolid.system.system import Evidence, System
 from phonolid.system.tokenizer import Tokenizer, Tokens
 
 
-@storable
+@storable("Model", "tokenizers system reference unknown_prior enrolment_margin")
 @dataclass(frozen=True)
 class Model:
     tokenizers: Mapping[str, Tokenizer | EncoderTokenizer]

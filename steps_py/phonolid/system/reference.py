@@ -28,7 +28,7 @@ def correlations(totals: Sequence[np.ndarray]) -> np.ndarray:
         return np.atleast_2d(np.corrcoef(totals))
 
 
-@storable
+@storable("Reference", "tokenizers phone_totals ngrams gaussians vpf percentiles")
 @dataclass(frozen=True)
 class Reference:
     """What the training data was like."""

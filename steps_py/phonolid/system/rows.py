@@ -31,7 +31,7 @@ class Row(NamedTuple):
     uses: Uses = Uses()
 
 
-@storable
+@storable("Rows", "names languages seconds voices folds in_scorer in_backend held_out background single_voices")
 @dataclass(frozen=True)
 class Rows:
     names: tuple[str, ...]

@@ -41,7 +41,7 @@ def speech_seconds(evidence: Evidence, tokenizers: Sequence[str]) -> np.ndarray:
     return np.where(seconds >= SHORTEST_SPEECH_SECONDS, seconds, 0)
 
 
-@storable
+@storable("Scoring", "tokenizers classes scorer")
 @dataclass(frozen=True)
 class Scoring:
     tokenizers: tuple[str, ...]
@@ -52,7 +52,7 @@ class Scoring:
         return self.scorer.score(streams_of(evidence, self.tokenizers))
 
 
-@storable
+@storable("Members", "systems")
 @dataclass(frozen=True)
 class Members:
     systems: tuple["System", ...]
@@ -71,7 +71,7 @@ def side_by_side(members: Sequence[Scores], languages: Sequence[str]) -> np.ndar
     return np.stack([own.columns(languages).values for own in heard], axis=1)
 
 
-@storable
+@storable("System", "languages front backend calibration")
 @dataclass(frozen=True)
 class System:
     languages: tuple[str, ...]

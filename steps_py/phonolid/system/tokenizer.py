@@ -24,7 +24,7 @@ from phonolid.models.counts import Counts, StoredTable, stack_streams
 _LOGLIKES_AT_ONCE, _ROWS_AT_ONCE = 2_000_000, 200
 
 
-@storable
+@storable("Counting", "counts order durations ignore acoustic_scale")
 class Counting(Settings):
     counts: Literal["best", "expected"] = "best"
     order: int = Field(2, ge=1, le=3)
@@ -87,7 +87,7 @@ def counted_phones(recogniser: Recogniser, ignore: Sequence[str]) -> np.ndarray:
     return np.array([phone not in recogniser.silences and phone not in ignore for phone in known])
 
 
-@storable
+@storable("Tokenizer", "recogniser counting grammars grammar_names")
 @dataclass(frozen=True)
 class Tokenizer:
     recogniser: Recogniser
