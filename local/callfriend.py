@@ -8,12 +8,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from phonolid.audio.source import Source
 from phonolid.base.errors import PhonolidError
 from phonolid.corpus.datadir import Utterance, safe_id
 from phonolid.corpus.folders import find_audio
 from phonolid.corpus.nist import read_lre03, read_lre07, read_lre96
 from phonolid.corpus.preparer import note, preparer
-from phonolid.corpus.source import Source
 
 LANGUAGES = {
     "LDC96S46": "english.american.nonsouthern",

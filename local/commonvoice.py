@@ -8,12 +8,12 @@ from pathlib import Path
 
 from pydantic import NonNegativeInt, PositiveInt
 
+from phonolid.audio.source import Source
 from phonolid.base.tables import read_columns
 from phonolid.corpus.datadir import Utterance, safe_id
 from phonolid.corpus.labels import fold_label
 from phonolid.corpus.preparer import note, preparer
 from phonolid.corpus.selection import others_apart, sample, words
-from phonolid.corpus.source import Source
 from phonolid.corpus.splits import split_by_speaker, split_warnings
 
 CANTONESE = {"zh-HK": "yue-HK"}

@@ -12,13 +12,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from phonolid.audio.source import Source
 from phonolid.base.errors import PhonolidError
 from phonolid.base.files import replacing
 from phonolid.corpus.cuts import join
 from phonolid.corpus.datadir import Utterance, safe_id
 from phonolid.corpus.folders import find_audio
 from phonolid.corpus.preparer import preparer
-from phonolid.corpus.source import Source
 
 VOICES = {"en": "allison", "es": "allison", "fr": "june", "it": "carlo", "ru": "maxim"}
 NEW_VOICES = {"it": "asterisk-prompt-it-menardi-wav", "fr": "asterisk-prompt-fr-armelle", "es": "asterisk-prompt-es-co"}

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from pydantic import NonNegativeInt, PositiveInt
 
+from phonolid.audio.source import Source
 from phonolid.base.errors import PhonolidError
 from phonolid.base.tables import read_lines
 from phonolid.corpus.datadir import Utterance, safe_id
 from phonolid.corpus.preparer import note, preparer
 from phonolid.corpus.selection import others_apart, sample, words
-from phonolid.corpus.source import Source
 
 CODES = {"cmn": "zh"}
 

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from pathlib import Path
 
+from phonolid.audio.source import Source
 from phonolid.base.tables import read_records
 from phonolid.corpus.datadir import Utterance
 from phonolid.corpus.folders import find_files
 from phonolid.corpus.preparer import preparer
-from phonolid.corpus.source import Source
 
 
 def prepare(corpus: Path) -> dict[str, list[Utterance]]:

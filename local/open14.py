@@ -3,10 +3,10 @@
 from collections import defaultdict
 from pathlib import Path
 
+from phonolid.audio.source import Source
 from phonolid.base.tables import read_columns
 from phonolid.corpus.datadir import Utterance, safe_id
 from phonolid.corpus.preparer import preparer
-from phonolid.corpus.source import Source
 
 COLUMNS = ["path", "language", "speaker", "corpus", "split", "text"]
 DIRECTORIES = {"targets": "{split}_{corpus}", "transcribed": "{language}_{split}", "others": "others_{split}"}

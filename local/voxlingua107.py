@@ -8,11 +8,11 @@ from pathlib import Path
 
 from pydantic import NonNegativeInt, PositiveInt
 
+from phonolid.audio.source import Source
 from phonolid.corpus.datadir import Utterance, safe_id
 from phonolid.corpus.folders import find_audio
 from phonolid.corpus.preparer import note, preparer
 from phonolid.corpus.selection import sample
-from phonolid.corpus.source import Source
 
 
 def prepare(

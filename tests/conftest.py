@@ -52,7 +52,13 @@ def tiny(corpus, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def bundle(tiny):
+def bundle():
+    """That run's model as the release exported it, which saves the run."""
+    return ROOT / "tests/system/released/linear.zip"
+
+
+@pytest.fixture(scope="session")
+def exported(tiny):
     return tiny / "model.zip"
 
 

@@ -23,9 +23,9 @@ from phonolid.corpus.reading import measure, read_whole
 from phonolid.evaluation.findings import percent
 from phonolid.evaluation.intervals import mean_interval, rate_interval
 from phonolid.evaluation.metrics import calibration_error
-from phonolid.system.identifier import Identifier, as_utterance
-from phonolid.system.result import Result
-from phonolid.system.stream import Request
+from phonolid.identify.identifier import Identifier, as_utterance
+from phonolid.identify.result import Result
+from phonolid.identify.stream import Request
 
 RATE, LONG_SECONDS, TURN_SECONDS = 8000, 10, 20
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
@@ -64,7 +64,7 @@ def long_clips(utterances: Sequence[Utterance]) -> np.ndarray:
 
 
 def known_languages(model: str, known: Sequence[Utterance]) -> None:
-    truth, voices = np.array([u.language for u in known]), np.array([u.voice for u in known])
+    truth, voices = np.array([u.language for u in known]), np.array([u.group for u in known])
     is_long = long_clips(known)
     for mode, identifier in {
         "closed set": phonolid.load(model, closed_set=True),
@@ -98,7 +98,7 @@ def other_channels(model: str, known: Sequence[Utterance], samples: list[np.ndar
         show(
             f"closed set, {name}: error",
             [r.language != u.language for r, u in zip(results, known, strict=True)],
-            [u.voice for u in known],
+            [u.group for u in known],
         )
 
 
@@ -154,11 +154,11 @@ def timeline(model: str, known: Sequence[Utterance], samples: list[np.ndarray]) 
 
 def halves(own: list[Utterance], minutes: float) -> Iterator[list[Utterance]]:
     """Up to that much from alternate speakers, spread over them; then all clips of the other speakers."""
-    voices, (seconds, _) = sorted({u.voice for u in own})[::2], measure(own, [])
-    by_voice = [[u for u in own if u.voice == voice] for voice in voices]
+    voices, (seconds, _) = sorted({u.group for u in own})[::2], measure(own, [])
+    by_voice = [[u for u in own if u.group == voice] for voice in voices]
     spread = [u for turn in itertools.zip_longest(*by_voice) for u in turn if u]
     yield spread[: np.searchsorted(np.cumsum([seconds[u.id] for u in spread]), 60 * minutes) + 1]
-    yield [u for u in own if u.voice not in voices]
+    yield [u for u in own if u.group not in voices]
 
 
 def enrolment(
@@ -179,9 +179,9 @@ def enrolment(
             "closed set": phonolid.load(model, closed_set=True),
         }.items():
             recalled = answers(identifier, tested) == [u.language for u in tested]
-            show(f"enrolled from {minutes:g} min, {mode}: recall", recalled, [u.voice for u in tested])
+            show(f"enrolled from {minutes:g} min, {mode}: recall", recalled, [u.group for u in tested])
         cost = (answers(identifier, known) != truth).astype(float) - before
-    show_mean("  added error on the known languages", cost, [u.voice for u in known], signed=True)
+    show_mean("  added error on the known languages", cost, [u.group for u in known], signed=True)
 
 
 @click.command(help=__doc__)
@@ -204,7 +204,7 @@ def main(
     if unseen:
         others = read_data_dir(unseen, ["utt2lang"])
         rejected = answers(phonolid.load(model), others) == "unknown"
-        voices, is_long = np.array([u.voice for u in others]), long_clips(others)
+        voices, is_long = np.array([u.group for u in others]), long_clips(others)
         for length, own in {"short": ~is_long, "long": is_long}.items():
             show(f"unseen languages, {length} clips: called unknown", rejected[own], voices[own])
         for amount in minutes:

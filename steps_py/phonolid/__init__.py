@@ -8,20 +8,20 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from phonolid.adapt.training import TrainReport
     from phonolid.api import enroll, load, train
     from phonolid.base.errors import PhonolidError
-    from phonolid.system.identifier import Identifier
-    from phonolid.system.result import Result
-    from phonolid.system.stream import Stream
-    from phonolid.system.teaching import Teaching
+    from phonolid.identify.identifier import Identifier
+    from phonolid.identify.result import Result
+    from phonolid.identify.stream import Stream
 
-__all__ = ["Identifier", "PhonolidError", "Result", "Stream", "Teaching", "enroll", "load", "train"]
+__all__ = ["Identifier", "PhonolidError", "Result", "Stream", "TrainReport", "enroll", "load", "train"]
 _MODULES = {
-    "Identifier": "system.identifier",
+    "Identifier": "identify.identifier",
     "PhonolidError": "base.errors",
-    "Result": "system.result",
-    "Stream": "system.stream",
-    "Teaching": "system.teaching",
+    "Result": "identify.result",
+    "Stream": "identify.stream",
+    "TrainReport": "adapt.training",
 }
 
 

@@ -9,11 +9,11 @@ from phonolid.base.errors import PhonolidError, suggest
 from phonolid.corpus.datadir import Utterance, read_data_dir
 from phonolid.corpus.folders import read_language_folders, read_one_language
 from phonolid.corpus.labels import fold_label
+from phonolid.identify.identifier import Identifier
 from phonolid.system.bundle import DEFAULT_MODEL, load_bundle, save_bundle
-from phonolid.system.identifier import Identifier
 
 if TYPE_CHECKING:
-    from phonolid.system.teaching import Teaching
+    from phonolid.adapt.training import TrainReport
 
 PathLike = str | os.PathLike[str]
 
@@ -40,17 +40,17 @@ def train(
     data_dir: bool = False,
     overwrite: bool = False,
     jobs: int | None = None,
-) -> "Teaching":
+) -> "TrainReport":
     """Make a bundle for the languages of `LANGUAGE/SPEAKER/file` or `LANGUAGE/file`, with `model`'s recognisers.
 
     With `data_dir`, `folder` is a Kaldi data directory, and commands in its `wav.scp` are run.
     """
-    from phonolid.system import teaching
+    from phonolid.adapt import training
 
     target = _writable(output, overwrite)
     found = read_data_dir(Path(folder), ["utt2lang"]) if data_dir else read_language_folders(Path(folder))
     utterances = [u._replace(language=fold_label(u.language or "", {})) for u in found] if data_dir else found
-    taught, report = teaching.train(load_bundle(model).ready(), utterances, jobs)
+    taught, report = training.train(load_bundle(model).ready(), utterances, jobs)
     save_bundle(_writable(target, overwrite), taught)
     return report
 
@@ -64,13 +64,13 @@ def enroll(
     data_dir: bool = False,
     overwrite: bool = False,
     jobs: int | None = None,
-) -> "Teaching":
+) -> "TrainReport":
     """Make a bundle with `model`'s languages and one more, from `SPEAKER/file` or `file` in `folder`."""
-    from phonolid.system import teaching
+    from phonolid.adapt import training
 
     target = _writable(output, overwrite)
     utterances = _of_language(Path(folder), language) if data_dir else read_one_language(Path(folder), language)
-    taught, report = teaching.enroll(load_bundle(model).ready(), utterances, language, jobs)
+    taught, report = training.enroll(load_bundle(model).ready(), utterances, language, jobs)
     save_bundle(_writable(target, overwrite), taught)
     return report
 

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from phonolid.audio.source import Source
 from phonolid.corpus.datadir import Utterance
 from phonolid.corpus.selection import sample
-from phonolid.corpus.source import Source
 from phonolid.corpus.splits import split_by_speaker, split_warnings
 
 

@@ -104,11 +104,11 @@ def test_viterbi_equals_kaldi(space, recogniser, utterances, scale):
     decoding.write_inputs(space, ((key, recogniser.inputs(features)) for key, features in utterances.items()))
     decoding.decode_best(space, scale, beam=1000)
     theirs = decoding.read_paths(space, list(utterances), recogniser.kaldi_ids)
-    search = Viterbi(recogniser.stay, grammar[None], scale)
+    search = Viterbi(recogniser.self_loop_probs, grammar[None], scale)
     for features, path, cost in zip(
         utterances.values(), theirs, decoding.exact_costs(space, scale, False), strict=True
     ):
-        (ours,) = search.best_paths(recogniser.listen(features).loglikes)
+        (ours,) = search.best_paths(recogniser.forward(features).loglikes)
         assert (ours.phones.tolist(), ours.frames.tolist()) == (path.phones.tolist(), path.frames.tolist())
         assert ours.cost == pytest.approx(cost, rel=2e-5)
 
@@ -117,8 +117,8 @@ def test_lattice_counts_approach_the_exact_ones_as_beams_widen(space, recogniser
     scale, features = 0.05, next(iter(utterances.values()))[:200]
     counted = np.array(recogniser.phones) != "sil"
     grammar = recogniser.flat_grammar()[0]
-    exact = ForwardBackward(recogniser.stay, grammar, scale, counted).expected_counts(
-        recogniser.listen(features).loglikes, 3
+    exact = ForwardBackward(recogniser.self_loop_probs, grammar, scale, counted).expected_counts(
+        recogniser.forward(features).loglikes, 3
     )
     compile_graph(space, recogniser.kaldi_ids, grammar, scale)
     decoding.write_inputs(space, [("u", recogniser.inputs(features))])

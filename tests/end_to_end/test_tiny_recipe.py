@@ -8,9 +8,9 @@ import pytest
 import soundfile
 
 from phonolid.evaluation.score_files import read_score_table
+from phonolid.identify.identifier import Identifier
 from phonolid.kaldi.workspace import workspace
 from phonolid.system.bundle import load_bundle
-from phonolid.system.identifier import Identifier
 from support import ROOT, phonolid, read_tsv, run
 
 
@@ -91,10 +91,10 @@ def test_no_speaker_is_in_two_folds(tiny):
     assert len({(row["language"], row["fold"]) for row in rows if row["language"].startswith("b")}) == 3
 
 
-def test_identify_gives_the_recipes_scores(tiny, bundle):
+def test_identify_gives_the_recipes_scores(tiny, exported):
     scores, identifier = (
         read_score_table(tiny / "scores/best/test/scores.tsv"),
-        Identifier(load_bundle(bundle), closed_set=True),
+        Identifier(load_bundle(exported), closed_set=True),
     )
     for name, row in list(zip(scores.utterances, scores.columns(identifier.languages).values, strict=True))[::3]:
         posteriors = identifier.identify(tiny.parents[1] / f"audio/{name}.wav").posteriors
@@ -138,7 +138,7 @@ def test_a_second_run_does_nothing(tiny):
     assert before == {path: path.stat().st_mtime_ns for path in tiny.rglob("stamp.json")}
 
 
-def test_a_later_experiment_reuses_its_base_and_brings_its_own_models(tiny, bundle):
+def test_a_later_experiment_reuses_its_base_and_brings_its_own_models(tiny):
     project = tiny.parents[1]
     (project / "mfcc.conf").write_text(
         "--sample-frequency=8000 # telephone\n--use-energy=false\n--low-freq=100\n--high-freq=-300\n"

@@ -102,13 +102,13 @@ def test_gaussian_scores_tend_to_their_known_values():
 
 def test_the_unknown_language_is_two_fifths_of_the_rivals():
     trials = metrics.Trials(np.log([[6.0, 1, 3]]), np.array([0]), unknown=np.log([4.5]))
-    assert np.exp(trials.open_ratios[0]) == pytest.approx([6 / 3, 1 / 4.5, 3 / 3.9])
+    assert np.exp(trials.open_llrs[0]) == pytest.approx([6 / 3, 1 / 4.5, 3 / 3.9])
 
 
 def test_ties_and_silence_are_errors_and_misses():
     trials = metrics.Trials(np.array([[1, 1], [np.nan, np.nan], [900, -900], [0, 5]]), np.array([0, 1, 0, 1]))
     assert (metrics.error(trials), metrics.pairwise_error(trials), metrics.cavg(trials)) == (0.5, 0.5, 0.25)
-    assert trials.ratios[2].tolist() == [1800, -1800]
+    assert trials.llrs[2].tolist() == [1800, -1800]
 
 
 def test_intervals_widen_when_a_speakers_clips_fail_together():

@@ -7,14 +7,15 @@ from phonolid.decoder.features import FeatureSettings
 from phonolid.decoder.recogniser import Recogniser
 from phonolid.decoder.viterbi import PhonePath
 from phonolid.kaldi.workspace import workspace
-from phonolid.models.backends import Fusion, FusionWeights, GaussianBackend, SumBackend
-from phonolid.models.calibration import Calibration
+from phonolid.models.backends.fusion import Fusion, FusionWeights
+from phonolid.models.backends.gaussian import GaussianBackend
+from phonolid.models.backends.sum import SumBackend
+from phonolid.models.calibration import AffineCalibrator, Calibration
 from phonolid.models.counts import Batch, Counts
-from phonolid.models.logistic import WeightedSum
-from phonolid.models.ngram import NgramScorer, default_weights
+from phonolid.models.scorers.ngram import NgramScorer, default_weights
+from phonolid.models.scorers.vpf import VpfScorer
 from phonolid.models.standardization import GaussianStandardizer, PerceptronStandardizer
 from phonolid.models.talm import GrammarShape, phone_weights
-from phonolid.models.vpf import VpfScorer
 from phonolid.system.tokenizer import Counting, Tokenizer
 
 NO_SECONDS = np.empty(0)
@@ -148,7 +149,7 @@ def test_svm_weights_single_out_the_telling_phone():
 def test_normalised_posteriors_with_a_missing_language():
     # Posteriors (3/4, 1/4) become (1, -1), and 0 where the system has no such language.
     inputs = np.array([[[np.log(3), 0, np.nan], [np.nan, 0, np.log(3)]]])
-    fusion = FusionWeights(WeightedSum(np.array([2.0, 1]), 0, np.zeros(3)), of_posteriors=True)
+    fusion = FusionWeights(AffineCalibrator(np.array([2.0, 1]), 0, np.zeros(3)), of_posteriors=True)
     np.testing.assert_allclose(fusion.apply(inputs, np.array([10.0])), [[2, -3, 1]], atol=1e-6)
 
 
@@ -167,7 +168,7 @@ def test_calibration_recovers_scale_growth_and_offsets():
     signal = (seconds[:, None] / 10) ** 0.6  # with unit noise, the log-likelihood is this times the score
     scores = 4 * (np.eye(3)[labels] * signal + random.normal(size=(60000, 3)))
     fitted = Calibration().fit(scores, seconds, labels)
-    assert (fitted.weights[0], fitted.growth) == pytest.approx((0.25, 0.6), rel=0.08)
+    assert (fitted.weights[0], fitted.duration_exponent) == pytest.approx((0.25, 0.6), rel=0.08)
     shifted = Calibration(duration=False).fit(scores + [4, 0, 0], seconds, labels)
     assert shifted.offsets[0] - shifted.offsets[1] == pytest.approx(-4 * shifted.weights[0], abs=0.1)
 

@@ -4,14 +4,15 @@ import numpy as np
 import pytest
 
 from phonolid.base import storage
-from phonolid.decoder.network import speech_runs
-from phonolid.models.backends import GaussianBackend
+from phonolid.decoder.nnet.network import speech_runs
+from phonolid.decoder.nnet.training import UNLABELLED, NetworkShape, gradients, initial_weights
+from phonolid.models.backends.gaussian import GaussianBackend
+from phonolid.models.backends.gmm import GmmBackend
 from phonolid.models.counts import Batch, Counts
-from phonolid.models.lda import LdaScorer
-from phonolid.models.network_training import UNLABELLED, NetworkShape, gradients, initial_weights
-from phonolid.models.ngram import NgramScorer
-from phonolid.models.vpf import VpfScorer
-from phonolid.models.vsm import GmmBackend, VsmScorer
+from phonolid.models.scorers.lda import LdaScorer
+from phonolid.models.scorers.ngram import NgramScorer
+from phonolid.models.scorers.vpf import VpfScorer
+from phonolid.models.scorers.vsm import VsmScorer
 
 SYMBOLS = tuple("abcdefghijklmnop")
 LANGUAGES = np.random.default_rng(0).dirichlet(np.full(len(SYMBOLS), 8), 4)
@@ -51,7 +52,7 @@ def test_scorer(scorer, tmp_path):
 def test_a_class_taught_from_little_data_competes_with_large_ones():
     known = LdaScorer(directions=4).fit(lambda: [sample(np.arange(600) % 3, 0)], 3)
     few = sample([3] * 12, 1)._replace(labels=np.zeros(12, int))
-    joined, test = known.joined(known.taught(lambda: [few], 1), range(4)), sample(np.arange(400) % 4, 2)
+    joined, test = known.joined(known.fit_classes(lambda: [few], 1)), sample(np.arange(400) % 4, 2)
     answers = joined.score(test.streams)[:, 0].argmax(axis=1)
     assert min((answers[test.labels == n] == n).mean() for n in range(4)) > 0.85
     np.testing.assert_allclose(joined.score(test.streams)[..., :3], known.score(test.streams), atol=1e-6)

@@ -9,8 +9,8 @@ import pytest
 from safetensors.numpy import save_file
 from scipy.special import erf, softmax
 
-from phonolid.decoder.whisper import WhisperEncoder
-from phonolid.decoder.whisper_input import log_mels
+from phonolid.decoder.nnet.whisper import WhisperEncoder
+from phonolid.decoder.nnet.whisper_input import log_mels
 from support import ROOT, phonolid, read_tsv, run
 from synthetic import RATE, speak, write_speech
 

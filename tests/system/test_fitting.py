@@ -12,23 +12,23 @@ from phonolid.recipe.config import load_experiment
 from phonolid.recipe.labelled import count_store
 from phonolid.recipe.plan import Plan
 from phonolid.recipe.sources import Sources
-from phonolid.system.fitting import fit_back_half
-from phonolid.system.rows import Row, Uses, arrange, thin_languages
+from phonolid.system.fitting import fit_backend_and_calibration
+from phonolid.system.train_set import Roles, TrainExample, make_folds, thin_languages
 
 
 def test_the_back_end_learns_from_scorers_that_never_heard_the_speaker(small, monkeypatch):
     monkeypatch.chdir(small)
     system = Plan(load_experiment(small / "small.yaml"), Sources()).system("prlm")
     rows, scorer = system.folds.read(), system.source
-    store, labels = count_store(system.folds.data, rows), rows.labels(rows.in_scorer)[1]
+    store, labels = count_store(system.folds.data, rows), rows.labels(rows.scorer_mask)[1]
     speakers = np.array([name.rpartition("-")[0] for name in rows.names])
     for fold in (0, 1):
         tested = rows.folds == fold
         others = ~np.isin(speakers, speakers[tested])
         wanted = store.scores(scorer.settings.fit(store.batches(labels, others), 3), tested)
-        np.testing.assert_array_equal(scorer.held_out()[tested], wanted)
+        np.testing.assert_array_equal(scorer.oof_scores()[tested], wanted)
     backend = storage.load(system.folder / "backend.zip")[1]
-    for inputs, same in [(scorer.held_out(), True), (store.scores(scorer.scoring().scorer, labels >= 0), False)]:
+    for inputs, same in [(scorer.oof_scores(), True), (store.scores(scorer.scoring().scorer, labels >= 0), False)]:
         assert np.allclose(backend.gaussians.means, system.backend.fit(inputs, None, labels, 3).gaussians.means) == same
 
 
@@ -47,9 +47,9 @@ class Memoriser:
 def test_calibration_is_not_fooled_by_a_back_end_that_memorises():
     random = np.random.default_rng(0)
     inputs, labels, seconds = random.random((400, 1, 1)), np.arange(400) % 2, np.full(400, 10)
-    fitted = fit_back_half(Memoriser(), Calibration(), inputs, seconds, labels, np.arange(400) % 5)
+    fitted = fit_backend_and_calibration(Memoriser(), Calibration(), inputs, seconds, labels, np.arange(400) % 5)
     assert fitted.calibration.weights[0] < 0.5
-    assert 0.4 < (fitted.held_out.argmax(axis=1) == labels).mean() < 0.6
+    assert 0.4 < (fitted.oof_scores.argmax(axis=1) == labels).mean() < 0.6
 
 
 @settings(max_examples=50, derandomize=True, deadline=None)
@@ -57,23 +57,28 @@ def test_calibration_is_not_fooled_by_a_back_end_that_memorises():
 def test_folds_never_split_a_speaker(spoken):
     everyone = [*spoken, *((language, 100 + n) for language in "abxyz" for n in range(2))]
     listed = [
-        Row(str(n), language, f"s{voice}", str(n), 5, Uses(background=language > "w"))
+        TrainExample(str(n), language, f"s{voice}", str(n), 5, Roles(background=language > "w"))
         for n, (language, voice) in enumerate(everyone)
     ]
-    rows = arrange(listed, 3)
-    assert len({(row.voice, fold) for row, fold in zip(listed, rows.folds, strict=True)}) == len(
-        {row.voice for row in listed}
+    rows = make_folds(listed, 3)
+    assert len({(row.speaker, fold) for row, fold in zip(listed, rows.folds, strict=True)}) == len(
+        {row.speaker for row in listed}
     )
 
 
 def test_with_one_voice_folds_keep_recordings_whole():
-    rows = arrange(
-        [Row(f"{language}{n}", language, language, f"{language}{n // 3}", 5) for language in "ab" for n in range(9)], 3
+    rows = make_folds(
+        [
+            TrainExample(f"{language}{n}", language, language, f"{language}{n // 3}", 5)
+            for language in "ab"
+            for n in range(9)
+        ],
+        3,
     )
-    assert rows.single_voices == ("a", "b") and not thin_languages(rows)
+    assert rows.single_speaker_languages == ("a", "b") and not thin_languages(rows)
     assert all(len(set(rows.folds[at : at + 3])) == 1 for at in range(0, 18, 3))
 
 
 def test_a_misspelt_target_names_the_nearest():
     with pytest.raises(PhonolidError, match="Did you mean 'english'"):
-        arrange([Row("1", "english", "s", "r", 5)], 2, ["englsh"])
+        make_folds([TrainExample("1", "english", "s", "r", 5)], 2, ["englsh"])

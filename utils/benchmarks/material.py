@@ -51,14 +51,14 @@ class Material:
         return sorted(steps, key=lambda step: abs(len(step.load().phones) - 50))
 
     def features(self, names: tuple[str, ...]) -> list[tuple[str, np.ndarray]]:
-        """The language and features of each piece, shuffled."""
-        pieces = []
+        """The language and features of each chunk, shuffled."""
+        chunks = []
         for leaf in expand(self.plan.config, names):
             labels = self.plan.labels(leaf).read()
-            pieces += [
+            chunks += [
                 (labels[i.utterance].language, s.features) for i, s in self.plan.features(leaf).read_all() if i.frames
             ]
-        return [pieces[n] for n in np.random.default_rng(0).permutation(len(pieces))]
+        return [chunks[n] for n in np.random.default_rng(0).permutation(len(chunks))]
 
     def test_features(self, seconds: float) -> list[np.ndarray]:
         features = [own for _, own in self.features(self.plan.config.test[:1])]
@@ -74,7 +74,7 @@ class Material:
         """A folder of `LANGUAGE/SPEAKER/file`, with clips repeated if there are too few; and its seconds of audio."""
         folder, chosen = self.folder / f"{count}-{suffix}", list(itertools.islice(itertools.cycle(self.clips), count))
         for n, (utterance, samples) in enumerate(chosen) if not folder.exists() else ():
-            path = folder / str(utterance.language) / utterance.voice / f"{n}.{suffix}"
+            path = folder / str(utterance.language) / utterance.group / f"{n}.{suffix}"
             path.parent.mkdir(parents=True, exist_ok=True)
             soundfile.write(path, samples, WAV_RATE)
         return folder, sum(len(samples) for _, samples in chosen) / WAV_RATE

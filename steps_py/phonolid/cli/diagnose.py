@@ -24,7 +24,7 @@ def diagnose(inputs: tuple[str, ...], model: str, data_dirs: tuple[Path, ...], f
 
     from phonolid.api import load
     from phonolid.cli.printing import plain
-    from phonolid.system.diagnosis import diagnose_sets, gather_sets
+    from phonolid.identify.diagnosis import diagnose_sets, gather_sets
 
     messages, correlations = diagnose_sets(load(model), gather_sets(inputs, data_dirs), jobs)
     if form == "json":

@@ -66,11 +66,11 @@ def identify(
         raise click.UsageError("--rate goes with --raw, and --raw s16le needs it.")
 
     from phonolid.api import load
+    from phonolid.audio.wav_stream import RAW_CODINGS, RawFormat
     from phonolid.cli.printing import Printer
     from phonolid.cli.rttm import rttm_lines
-    from phonolid.corpus.wav_stream import RAW_CODINGS, RawFormat
-    from phonolid.system.inputs import identify_inputs
-    from phonolid.system.stream import Request
+    from phonolid.identify.inputs import identify_inputs
+    from phonolid.identify.stream import Request
 
     identifier = load(
         model, languages=languages and languages.strip(", ").split(","), closed_set=closed_set, priors=priors

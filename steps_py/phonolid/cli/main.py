@@ -11,7 +11,7 @@ import click
 
 from phonolid.base.errors import PhonolidError
 from phonolid.base.machine import ONE_THREAD, collect_garbage_seldom
-from phonolid.cli import data, diagnose, evaluate, identify, run, teach
+from phonolid.cli import data, diagnose, evaluate, identify, run, train
 
 
 class _Commands(click.Group):
@@ -36,7 +36,7 @@ def commands() -> None:
     """Spoken language identification from phone sequences."""
 
 
-for _own in (identify.identify, teach.train, teach.enroll, run.run, data.data, evaluate.evaluate, diagnose.diagnose):
+for _own in (identify.identify, train.train, train.enroll, run.run, data.data, evaluate.evaluate, diagnose.diagnose):
     commands.add_command(_own)
 
 

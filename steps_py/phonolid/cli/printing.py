@@ -8,7 +8,7 @@ from dataclasses import replace
 import click
 
 from phonolid.base.tables import tsv_line
-from phonolid.system.result import Result
+from phonolid.identify.result import Result
 
 _RECENT_SECONDS = 60
 _TSV_COLUMNS = ("file", "status", "language", "confidence", "speech_seconds", "channel", "error")

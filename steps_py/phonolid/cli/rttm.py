@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from phonolid.corpus.datadir import safe_id
-from phonolid.system.result import Result
+from phonolid.identify.result import Result
 
 
 def rttm_lines(result: Result) -> Iterator[str]:

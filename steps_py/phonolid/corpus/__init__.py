@@ -1,1 +1,1 @@
-"""Data directories, audio and pronunciations."""
+"""Data directories, tables of audio, language codes and pronunciations."""

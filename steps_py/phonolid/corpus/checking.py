@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from phonolid.audio.files import open_audio
 from phonolid.base.errors import AudioError
-from phonolid.corpus.audio_files import open_audio
 from phonolid.corpus.datadir import Utterance, inspect_data_dir
 from phonolid.corpus.reading import by_recording, measure
 
@@ -34,7 +34,7 @@ def check_data_dir(folder: Path, decode: bool = False) -> Checked:
         if first.id in seconds:
             try:
                 with open_audio(source) as audio:
-                    deque(audio.chunks(audio.rate), maxlen=0)
+                    deque(audio.blocks(audio.rate), maxlen=0)
             except AudioError as error:
                 problems.append(f"{first.origin}: {source.location}: {error}")
     notes = []

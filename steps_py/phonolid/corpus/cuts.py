@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 import soundfile
 
+from phonolid.audio.source import Source
 from phonolid.corpus.datadir import Utterance
 from phonolid.corpus.reading import read_whole
-from phonolid.corpus.source import Source
 
 
 class Cut(NamedTuple):
@@ -44,15 +44,15 @@ def join(
     """
     folder.mkdir(parents=True, exist_ok=True)
     by_language = defaultdict(list)
-    for u in sorted(utterances, key=lambda u: (u.language or "", u.voice, u.id)):
+    for u in sorted(utterances, key=lambda u: (u.language or "", u.group, u.id)):
         by_language[u.language].append(u)
     numbers = itertools.count()
     for language, clips in by_language.items():
         for samples, parts in _slices(clips, round(length * rate), rate):
             name = f"{prefix}cut{next(numbers):06d}"
             soundfile.write(path := folder / f"{name}.wav", samples, rate, "PCM_16")
-            cut = Utterance(name, Source(str(path)), language, parts[0].voice)
-            yield Cut(cut, length, tuple(u.id for u in parts), len({u.voice for u in parts}))
+            cut = Utterance(name, Source(str(path)), language, parts[0].group)
+            yield Cut(cut, length, tuple(u.id for u in parts), len({u.group for u in parts}))
 
 
 def _slices(clips: list[Utterance], size: int, rate: int) -> Iterator[tuple[np.ndarray, list[Utterance]]]:

@@ -11,9 +11,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from phonolid.audio.source import Source, parse_entry
 from phonolid.base.errors import PhonolidError, refuse
 from phonolid.base.tables import canonical, read_keyed, read_records
-from phonolid.corpus.source import Source, parse_entry
 
 Table = dict[str, tuple[int, str]]
 NAME_PATTERN = r"\w[\w.-]{0,99}"
@@ -34,7 +34,7 @@ class Utterance(NamedTuple):
     """The file and line that define it, for messages."""
 
     @property
-    def voice(self) -> str:
+    def group(self) -> str:
         """What must stay within one fold or split: the speaker or, failing that, the recording."""
         return self.speaker or self.recording or self.id
 

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from phonolid.audio.source import Source, format_entry
 from phonolid.base.errors import PhonolidError, refuse
 from phonolid.base.files import replacing, write_lines
 from phonolid.corpus.datadir import Utterance, case_clashes
-from phonolid.corpus.source import Source, format_entry
 
 
 def require_new(folder: Path) -> None:

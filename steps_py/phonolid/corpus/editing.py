@@ -61,7 +61,7 @@ def cut(folder: Path, output: Path, length: float, join: bool = False) -> Writte
     refuse(problems)
     if join:
         return _join(utterances, output, length)
-    made = with_unique_ids([piece.utterance for piece in cuts.split(utterances, seconds, length)])
+    made = with_unique_ids([chunk.utterance for chunk in cuts.split(utterances, seconds, length)])
     lost = sum(bool(u.text) for u in utterances) - sum(bool(u.text) for u in made)
     return _write(output, made, [f"{lost:,} utterances were divided, and so lose their text."] if lost else [])
 
@@ -73,11 +73,11 @@ def _join(utterances: Sequence[Utterance], output: Path, length: float) -> Writt
         if not (made := list(cuts.join(utterances, length, audio))):
             raise PhonolidError(f"No language has {length:g} s of audio. Choose fewer --seconds.")
         notes = [f"The audio is in {audio}."]
-        if unused := {u.id for u in utterances}.difference(*(piece.clips for piece in made)):
+        if unused := {u.id for u in utterances}.difference(*(chunk.clips for chunk in made)):
             notes.append(f"Left over after the last whole cuts: {listed(list(unused))}.")
-        if mixed := sum(piece.voices > 1 for piece in made):
+        if mixed := sum(chunk.voices > 1 for chunk in made):
             notes.append(f"{mixed:,} cuts mix speakers, so test on this directory but do not train on it.")
-        return _write(output, [piece.utterance for piece in made], notes)
+        return _write(output, [chunk.utterance for chunk in made], notes)
     except BaseException:
         remove(audio)
         raise

@@ -5,10 +5,10 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from phonolid.audio.files import AUDIO_SUFFIXES
+from phonolid.audio.source import Source
 from phonolid.base.errors import PhonolidError, refuse
-from phonolid.corpus.audio_files import AUDIO_SUFFIXES
 from phonolid.corpus.datadir import Utterance, case_clashes, safe_id, with_unique_ids
-from phonolid.corpus.source import Source
 
 DEEPEST_NESTING = 32
 _SYSTEM_FOLDERS = ("__MACOSX", "$RECYCLE.BIN", "System Volume Information", "lost+found", "@eaDir")

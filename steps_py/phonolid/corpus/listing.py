@@ -6,10 +6,10 @@ import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
+from phonolid.audio.source import Source
 from phonolid.base.errors import PhonolidError, refuse
 from phonolid.base.tables import column_name, read_headed
 from phonolid.corpus.datadir import NAME_PATTERN, Utterance, case_clashes, safe_id, with_unique_ids
-from phonolid.corpus.source import Source
 
 _SYNONYMS = {
     "path": "file filename filepath audio audiofile audiopath audiofilepath wav wavfile wavpath wavfilename",

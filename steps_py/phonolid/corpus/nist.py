@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from phonolid.audio.files import open_audio
+from phonolid.audio.source import Source
 from phonolid.base.errors import AudioError, PhonolidError, listed, refuse
 from phonolid.base.tables import read_records
-from phonolid.corpus.audio_files import open_audio
 from phonolid.corpus.datadir import Utterance, safe_id
 from phonolid.corpus.folders import find_audio, find_files
 from phonolid.corpus.preparer import note
-from phonolid.corpus.source import Source
 
 Sets = dict[str, list[Utterance]]
 _DURATIONS = ("3", "10", "30")

@@ -116,6 +116,7 @@ def _ipa_words(spoken: str) -> Transcript:
 
 def _plain_phones(token: str) -> list[str]:
     """One espeak-ng phoneme without stress, tone or length, so that languages can share it. Diphthongs are split."""
+    token = token.replace("??", "ʊɐ")  # espeak-ng has no IPA for the German vowel of "durch"
     token = re.sub(r"(?<=[aeiouyɑəɛɔɤː.])ɜ$", "", token)  # the third tone is printed as this vowel
     token = re.sub(r"(?<=[ptksɕ.])h$", "ʰ", token).replace("s.", "ʂ").replace("i.", "ɨ")
     kept = "".join(

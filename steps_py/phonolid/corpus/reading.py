@@ -6,11 +6,11 @@ from typing import TypeVar
 
 import numpy as np
 
+from phonolid.audio.files import open_audio
+from phonolid.audio.recording import Audio
+from phonolid.audio.source import Source
 from phonolid.base.errors import AudioError
-from phonolid.corpus.audio import Audio
-from phonolid.corpus.audio_files import open_audio
 from phonolid.corpus.datadir import Utterance
-from phonolid.corpus.source import Source
 
 Result = TypeVar("Result")
 ALLOWED_OVERSHOOT = 0.5
@@ -41,18 +41,18 @@ def map_audio(
             yield from ((utterance, error) for utterance in group)
 
 
-def utterance_chunks(utterance: Utterance, audio: Audio, rate: int) -> Iterator[np.ndarray]:
+def utterance_blocks(utterance: Utterance, audio: Audio, rate: int) -> Iterator[np.ndarray]:
     if utterance.recording and audio.length is not None and _overshoots(utterance, audio.seconds()):
         raise AudioError(f"the segment runs past the end of its audio ({audio.seconds():.2f} s); shorten it")
-    return audio.chunks(rate, utterance.start, utterance.end, utterance.source.channel)
+    return audio.blocks(rate, utterance.start, utterance.end, utterance.source.channel)
 
 
 def read_whole(utterances: Iterable[Utterance], rate: int) -> Iterator[tuple[Utterance, np.ndarray]]:
     """Each utterance's samples, channel after channel. For short clips that must all be readable."""
-    for utterance, chunks in map_audio(lambda u, audio: list(utterance_chunks(u, audio, rate)), utterances):
-        if isinstance(chunks, AudioError):
-            raise AudioError(f"{utterance.source.location}: {chunks}")
-        yield utterance, np.concatenate(chunks).T.ravel()
+    for utterance, blocks in map_audio(lambda u, audio: list(utterance_blocks(u, audio, rate)), utterances):
+        if isinstance(blocks, AudioError):
+            raise AudioError(f"{utterance.source.location}: {blocks}")
+        yield utterance, np.concatenate(blocks).T.ravel()
 
 
 def measure(utterances: Iterable[Utterance], problems: list[str]) -> tuple[dict[str, float], dict[str, str]]:

@@ -46,8 +46,8 @@ def sample(utterances: Iterable[Utterance], most: int, seed: int = 0) -> list[Ut
     turns = Counter[tuple[str | None, str]]()
     by_language = defaultdict(list)
     for u in shuffled:
-        turns[u.language, u.voice] += 1
-        by_language[u.language].append((turns[u.language, u.voice], u))
+        turns[u.language, u.group] += 1
+        by_language[u.language].append((turns[u.language, u.group], u))
     return [u for own in by_language.values() for _, u in sorted(own, key=lambda pair: pair[0])[:most]]
 
 

@@ -19,7 +19,7 @@ def split_by_speaker(
     """Each split gets about its share of each language's utterances. With too few speakers, a split can be empty."""
     by_language: dict[str, Voices] = defaultdict(Counter)
     for u in utterances:
-        by_language[u.language or ""][u.voice] += 1
+        by_language[u.language or ""][u.group] += 1
     # Languages with few voices choose first.
     languages = [by_language[name] for name in sorted(by_language, key=lambda name: (len(by_language[name]), name))]
     order = sorted(shares, key=lambda name: (-shares[name], name != "train", name != "test"))
@@ -34,7 +34,7 @@ def split_by_speaker(
             best, least = places, gaps
         if gaps <= unavoidable + 1e-9:
             break
-    return {name: [u for u in utterances if best[u.voice] == name] for name in shares}
+    return {name: [u for u in utterances if best[u.group] == name] for name in shares}
 
 
 def _place(voices: Voices, shares: Mapping[str, float], places: dict[str, str], generator: random.Random) -> float:

@@ -19,7 +19,9 @@ _NORMALISATION_FRAMES = 300
 _FRAMES_AT_ONCE = 256
 
 
-@storable("FeatureSettings", "sample_rate cepstra mel_bins low_hz high_hz frame_ms use_energy normalise speech_detection")
+@storable(
+    "FeatureSettings", "sample_rate cepstra mel_bins low_hz high_hz frame_ms use_energy normalise speech_detection"
+)
 class FeatureSettings(Settings):
     sample_rate: int = Field(8000, ge=4000, le=48000, multiple_of=200)
     cepstra: int = Field(20, ge=1)

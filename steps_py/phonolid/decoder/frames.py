@@ -1,4 +1,4 @@
-"""What a recogniser hears in a piece before any search, and the sums that describe any stretch of it."""
+"""What a recogniser hears in a chunk before any search, and the sums that describe any span of it."""
 
 import functools
 from typing import NamedTuple
@@ -12,7 +12,7 @@ STRIDE = 3
 _PHONE_DIMENSION, _LAG_DIMENSION, _LAG = 64, 48, 3
 
 
-class Steps(NamedTuple):
+class NnetOutput(NamedTuple):
     """What a network makes of each step of speech."""
 
     phones: np.ndarray
@@ -40,7 +40,7 @@ class Frames(NamedTuple):
     """[frames of speech, states]."""
     is_speech: np.ndarray
     """For each frame that the recogniser was given. A GMM takes them all for speech."""
-    steps: Steps | None = None
+    steps: NnetOutput | None = None
 
     @property
     def seconds(self) -> float:
@@ -50,18 +50,18 @@ class Frames(NamedTuple):
         """As one row of `Counts.sums`."""
         return self.steps.sums() if self.steps else ()
 
-    def during(self, stretch: slice) -> "Frames":
+    def during(self, span: slice) -> "Frames":
         """`stretch` counts the frames that the recogniser was given."""
         if not self.steps:
-            return Frames(self.loglikes[stretch], self.is_speech[stretch])
-        own = rows_during(stretch, self.is_speech, STRIDE)
-        steps = Steps(*(values[own] for values in self.steps))
-        return Frames(self.loglikes[STRIDE * own.start : STRIDE * own.stop], self.is_speech[stretch], steps)
+            return Frames(self.loglikes[span], self.is_speech[span])
+        own = rows_during(span, self.is_speech, STRIDE)
+        steps = NnetOutput(*(values[own] for values in self.steps))
+        return Frames(self.loglikes[STRIDE * own.start : STRIDE * own.stop], self.is_speech[span], steps)
 
 
-def rows_during(stretch: slice, is_speech: np.ndarray, stride: int) -> slice:
-    """Of a table with one row for every `stride` frames of speech, the rows that begin in a stretch of all frames."""
-    first, last, _ = stretch.indices(len(is_speech))
+def rows_during(span: slice, is_speech: np.ndarray, stride: int) -> slice:
+    """Of a table with one row for every `stride` frames of speech, the rows that begin in a span of all frames."""
+    first, last, _ = span.indices(len(is_speech))
     return slice(*(-(-np.count_nonzero(is_speech[:edge]) // stride) for edge in (first, last)))
 
 

@@ -8,7 +8,7 @@ from phonolid.base.storage import storable
 from phonolid.decoder.features import FeatureSettings, delta_matrix, spliced
 from phonolid.decoder.frames import Frames
 from phonolid.decoder.gmm import Gmm
-from phonolid.decoder.network import Network
+from phonolid.decoder.nnet.network import Network
 
 SILENCE = "sil"
 
@@ -44,7 +44,7 @@ class Recogniser:
     """Each phone's mean length in training."""
     features: FeatureSettings
     transform: FeatureTransform | None = None
-    stay: np.ndarray | None = None
+    self_loop_probs: np.ndarray | None = None
     """[phones, states] self-loop probabilities. None unless the model is a plain phone loop."""
     acoustics: Gmm | Network | None = None
     """None when only Kaldi can decode with the model."""
@@ -52,15 +52,15 @@ class Recogniser:
     def inputs(self, features: np.ndarray) -> np.ndarray:
         return self.transform(features) if self.transform else features
 
-    def listen(self, features: np.ndarray) -> Frames:
+    def forward(self, features: np.ndarray) -> Frames:
         if isinstance(self.acoustics, Gmm):
             return Frames(self.acoustics.loglikes(self.inputs(features)), np.ones(len(features), bool))
         assert self.acoustics, "only Kaldi can decode with this model"
-        return self.acoustics.listen(features)
+        return self.acoustics.forward(features)
 
     def phone_loop(self) -> np.ndarray:
-        assert self.stay is not None, "only Kaldi can decode with this model"
-        return self.stay
+        assert self.self_loop_probs is not None, "only Kaldi can decode with this model"
+        return self.self_loop_probs
 
     def flat_grammar(self) -> np.ndarray:
         """[1, phones] log-probabilities that favour no phone."""

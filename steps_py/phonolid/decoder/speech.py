@@ -1,4 +1,4 @@
-"""Find the speech in a piece of audio, and give its features."""
+"""Find the speech in a chunk of audio, and give its features."""
 
 from dataclasses import dataclass
 
@@ -26,8 +26,8 @@ class Speech:
     kept: np.ndarray
     """For each frame of the audio, whether it is in `features`."""
     samples: np.ndarray | None = None
-    stretches: tuple[slice, ...] = (slice(None),)
-    """Of `features`. The piece is heard once, and each of these gives a row of counts."""
+    spans: tuple[slice, ...] = (slice(None),)
+    """Of `features`. The chunk is heard once, and each of these gives a row of counts."""
 
     @property
     def seconds(self) -> float:
@@ -41,11 +41,15 @@ class Speech:
         return first, Speech(self.features[frames:], self.kept & ~early, self.samples)
 
 
+def no_speech(settings: FeatureSettings, frames: int = 0) -> Speech:
+    return Speech(np.empty((0, settings.cepstra), np.float32), np.zeros(frames, bool))
+
+
 def find_speech(samples: np.ndarray, settings: FeatureSettings) -> Speech:
     bands, energy = mel_energies(samples, settings)
     kept = _detect(bands.sum(axis=1)) if settings.speech_detection else np.full(len(bands), bands.any())
     if kept.sum() < _SHORTEST_FRAMES:
-        return Speech(np.empty((0, settings.cepstra), np.float32), np.zeros_like(kept))
+        return no_speech(settings, len(kept))
     bands, energy = bands[kept], energy[kept]
     # A floor that follows the level guards digital silence as dither would, but repeatably and at any gain.
     bands += _FLOOR_BELOW_MEAN * bands.mean()

@@ -93,13 +93,13 @@ def standardization(development: Trials, test: Outcome) -> Section:
     test, development = test.closed_set(), development.closed_set()
     languages, trials = targets_of(test.scores), test.trials
     fitted = {
-        name: [kind.fit(development.ratios[:, n], development.is_target[:, n]) for n in range(len(languages))]  # type: ignore[attr-defined]
+        name: [kind.fit(development.llrs[:, n], development.is_target[:, n]) for n in range(len(languages))]  # type: ignore[attr-defined]
         for name, kind in _STANDARDIZERS.items()
     }
     losses, rows = {}, []
-    grids = [np.linspace(column.min(), column.max(), 200) for column in trials.ratios.T]
+    grids = [np.linspace(column.min(), column.max(), 200) for column in trials.llrs.T]
     for name, own in fitted.items():
-        posteriors = np.column_stack([model(column) for model, column in zip(own, trials.ratios.T, strict=True)])
+        posteriors = np.column_stack([model(column) for model, column in zip(own, trials.llrs.T, strict=True)])
         losses[name] = -np.log2(np.clip(np.where(trials.is_target, posteriors, 1 - posteriors), 1e-12, 1)).mean(axis=1)
         falling = sum(bool((np.diff(model(grid)) < -1e-6).any()) for model, grid in zip(own, grids, strict=True))
         rows.append([name, _bits(losses[name], test.speakers), f"{falling} of {len(languages)}"])
@@ -111,9 +111,9 @@ def standardization(development: Trials, test: Outcome) -> Section:
     )
     # As in the paper, the figures show one language: here the one whose two variances differ most.
     shown = int(np.argmax([abs(np.diff(np.log(model.densities.whiteners[:, 0]))[0]) for model in fitted["Gaussian"]]))
-    ratios, is_target = development.ratios[:, shown], development.is_target[:, shown]
+    llrs, is_target = development.llrs[:, shown], development.is_target[:, shown]
     charts = _standardization_charts(
-        languages[shown], ratios, is_target, fitted["Gaussian"][shown], fitted["Perceptron"][shown]
+        languages[shown], llrs, is_target, fitted["Gaussian"][shown], fitted["Perceptron"][shown]
     )
     return Section(
         "Score standardization", "Both map a log-likelihood ratio to the posterior of the target.", [table, *charts]
@@ -127,14 +127,14 @@ def _bits(losses: np.ndarray, speakers: Sequence[str]) -> str:
 
 def _standardization_charts(
     language: str,
-    ratios: np.ndarray,
+    llrs: np.ndarray,
     is_target: np.ndarray,
     gaussian: GaussianStandardizer,
     perceptron: PerceptronStandardizer,
 ) -> list[Chart]:
-    edges = np.histogram_bin_edges(ratios, _HISTOGRAM_BINS)
+    edges = np.histogram_bin_edges(llrs, _HISTOGRAM_BINS)
     centres, grid = (edges[:-1] + edges[1:]) / 2, np.linspace(edges[0], edges[-1], 200)
-    counts = [np.histogram(ratios[own], edges)[0] for own in (~is_target, is_target)]
+    counts = [np.histogram(llrs[own], edges)[0] for own in (~is_target, is_target)]
     densities = np.exp(gaussian.densities.log_likelihoods(grid[:, None])).T
     distributions = []
     for name, count, density in zip(("Background", "Target"), counts, densities, strict=True):

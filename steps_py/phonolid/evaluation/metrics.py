@@ -39,19 +39,19 @@ class Trials:
         return self._beaten().sum(axis=1) < self.scores.shape[1] - 1
 
     @cached_property
-    def ratios(self) -> np.ndarray:
+    def llrs(self) -> np.ndarray:
         """Detection scores: ll(t) − log(mean over n ≠ t of exp ll(n))."""
         blocks = np.array_split(self.scores, 1 + self.scores.size // _SCORES_AT_ONCE)
         return np.concatenate([_against_rivals(np.nan_to_num(block)) for block in blocks])
 
     @cached_property
-    def open_ratios(self) -> np.ndarray:
+    def open_llrs(self) -> np.ndarray:
         """The same, with the unknown language among the rivals."""
         if self.unknown is None:
-            return self.ratios
+            return self.llrs
         share = _OUT_OF_SET_PRIOR / 0.5
         against_unknown = np.nan_to_num(self.scores) - np.nan_to_num(self.unknown)[:, None]
-        return _without_rounding(-np.logaddexp(np.log1p(-share) - self.ratios, np.log(share) - against_unknown))
+        return _without_rounding(-np.logaddexp(np.log1p(-share) - self.llrs, np.log(share) - against_unknown))
 
     def pair_errors(self) -> np.ndarray:
         """For each trial, the share of two-language choices that it gets wrong."""
@@ -77,10 +77,10 @@ def _against_rivals(scores: np.ndarray) -> np.ndarray:
     return _without_rounding(scores - rivals)
 
 
-def _without_rounding(ratios: np.ndarray) -> np.ndarray:
+def _without_rounding(llrs: np.ndarray) -> np.ndarray:
     """A tie is never accepted by rounding."""
-    ratios[np.abs(ratios) < 1e-9] = 0
-    return ratios
+    llrs[np.abs(llrs) < 1e-9] = 0
+    return llrs
 
 
 def error(trials: Trials) -> float:
@@ -94,9 +94,9 @@ def pairwise_error(trials: Trials) -> float:
     return float(np.mean([errors[closed.truth == language].mean() for language in np.unique(closed.truth)]))
 
 
-def _acceptance(ratios: np.ndarray, truth: np.ndarray, threshold: float) -> tuple[float, float, float]:
+def _acceptance(llrs: np.ndarray, truth: np.ndarray, threshold: float) -> tuple[float, float, float]:
     """Over the targets that have trials: the mean rates of misses, and of false alarms in and out of the set."""
-    classes, (rows, columns) = ratios.shape[1] + 1, np.nonzero(ratios > threshold)
+    classes, (rows, columns) = llrs.shape[1] + 1, np.nonzero(llrs > threshold)
     group = truth % classes  # out-of-set trials come last
     trials = np.bincount(group, minlength=classes)
     accepted = np.bincount(group[rows] * classes + columns, minlength=classes**2).reshape(classes, classes)
@@ -108,24 +108,24 @@ def _acceptance(ratios: np.ndarray, truth: np.ndarray, threshold: float) -> tupl
 
 
 def cavg(trials: Trials) -> float:
-    misses, false_alarms, _ = _acceptance(trials.ratios, trials.truth, 0)
+    misses, false_alarms, _ = _acceptance(trials.llrs, trials.truth, 0)
     return float(0.5 * misses + 0.5 * false_alarms)
 
 
 def cavg_open(trials: Trials) -> float:
     """NaN without out-of-set trials."""
-    misses, false_alarms, outside = _acceptance(trials.open_ratios, trials.truth, 0)
+    misses, false_alarms, outside = _acceptance(trials.open_llrs, trials.truth, 0)
     return float(0.5 * misses + (0.5 - _OUT_OF_SET_PRIOR) * false_alarms + _OUT_OF_SET_PRIOR * outside)
 
 
 def cprimary(trials: Trials) -> float:
-    rates = {beta: _acceptance(trials.ratios, trials.truth, np.log(beta)) for beta in (1, 9)}
+    rates = {beta: _acceptance(trials.llrs, trials.truth, np.log(beta)) for beta in (1, 9)}
     return float(np.mean([misses + beta * false_alarms for beta, (misses, false_alarms, _) in rates.items()]))
 
 
-def pooled_ratios(trials: Trials) -> tuple[np.ndarray, np.ndarray]:
+def pooled_llrs(trials: Trials) -> tuple[np.ndarray, np.ndarray]:
     """The detection scores of all closed-set target trials, and of all non-target trials."""
-    return trials.ratios[trials.is_target], trials.ratios[~trials.is_target & (trials.truth != OUT_OF_SET)[:, None]]
+    return trials.llrs[trials.is_target], trials.llrs[~trials.is_target & (trials.truth != OUT_OF_SET)[:, None]]
 
 
 def cllr(targets: np.ndarray, non_targets: np.ndarray) -> float:
@@ -179,7 +179,7 @@ def calibration_error(confidences: np.ndarray, right: np.ndarray) -> float:
 
 
 def summarise(trials: Trials) -> dict[str, float]:
-    pooled = pooled_ratios(trials)
+    pooled = pooled_llrs(trials)
     hull = _hull(*pooled)
     return {
         "error": error(trials),

@@ -15,7 +15,7 @@ from phonolid.models.scores import Scores
 METRICS = {
     "error": metrics.error,
     "pairwise_error": metrics.pairwise_error,
-    "eer": lambda trials: metrics.eer(*metrics.pooled_ratios(trials)),
+    "eer": lambda trials: metrics.eer(*metrics.pooled_llrs(trials)),
     "cavg": metrics.cavg,
 }
 METRIC_NAMES = {"error": "N-way error", "pairwise_error": "Pairwise error", "eer": "EER", "cavg": "Cavg"}

@@ -68,7 +68,7 @@ def close_look(test: str, outcomes: Mapping[str, Outcome], headline: str) -> Sec
 
 
 def _det(system: str, outcome: Outcome) -> Series:
-    targets, others = (np.sort(own) for own in metrics.pooled_ratios(outcome.trials))
+    targets, others = (np.sort(own) for own in metrics.pooled_llrs(outcome.trials))
     thresholds = np.unique(np.quantile(targets, np.linspace(0, 1, _DET_POINTS), method="nearest"))
     false_alarms, misses = (
         1 - np.searchsorted(others, thresholds) / len(others),

@@ -27,12 +27,12 @@ def write_score_table(path: Path, scores: Scores) -> None:
 
 def write_lre07(path: Path, test: str, scores: Scores, trials: Trials) -> None:
     is_open = (trials.truth == OUT_OF_SET).any()
-    ratios, mode = (trials.open_ratios, "open_set") if is_open else (trials.ratios, "closed_set")
+    llrs, mode = (trials.open_llrs, "open_set") if is_open else (trials.llrs, "closed_set")
     write_lines(
         path,
         (
             f"{test} {language} {mode} {utterance} {'t' if ratio > 0 else 'f'} {ratio:.5f}"
-            for language, column in zip(targets_of(scores), ratios.T.tolist(), strict=True)
+            for language, column in zip(targets_of(scores), llrs.T.tolist(), strict=True)
             for utterance, ratio in zip(scores.utterances, column, strict=True)
         ),
     )

@@ -13,10 +13,10 @@ from phonolid.base.settings import Settings
 from phonolid.evaluation.findings import Chart, Section, Series, Table, percent
 from phonolid.evaluation.intervals import bootstrap
 from phonolid.evaluation.metrics import eer
-from phonolid.models.backends import GaussianBackend
+from phonolid.models.backends.gaussian import GaussianBackend
 from phonolid.models.counts import Batch, Counts
-from phonolid.models.folds import out_of_fold
-from phonolid.models.ngram import NgramScorer
+from phonolid.models.cross_validation import CrossValidation
+from phonolid.models.scorers.ngram import NgramModels, NgramScorer
 from phonolid.models.scores import log_sum_exp
 
 _SHARES = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5)
@@ -36,12 +36,12 @@ class Suite(NamedTuple):
 class Detections(NamedTuple):
     """Over all test rows. Those outside the suite are neither kind."""
 
-    ratios: np.ndarray
+    llrs: np.ndarray
     is_target: np.ndarray
     is_background: np.ndarray
 
     def eer(self, rows: np.ndarray) -> float:
-        targets, others = self.ratios[rows[self.is_target[rows]]], self.ratios[rows[self.is_background[rows]]]
+        targets, others = self.llrs[rows[self.is_target[rows]]], self.llrs[rows[self.is_background[rows]]]
         return eer(targets, others) if len(targets) and len(others) else np.nan
 
 
@@ -77,23 +77,21 @@ class Verifier:
     def _detect(self, suite: Suite, classes: list[np.ndarray], backend: bool) -> Detections:
         rows, labels = np.concatenate(classes), np.repeat(np.arange(len(classes)), [len(own) for own in classes])
 
-        def scores(learnt: np.ndarray, streams: Sequence[Counts]) -> np.ndarray:
-            batch = Batch([counts[rows[learnt]] for counts in self.train], labels[learnt])
-            return self.scorer.fit(lambda: [batch], len(classes)).score(streams)
+        def fit(mask: np.ndarray) -> NgramModels:
+            batch = Batch([counts[rows[mask]] for counts in self.train], labels[mask])
+            return self.scorer.fit(lambda: [batch], len(classes))
 
-        outputs = scores(np.ones(len(rows), bool), self.test)
+        outputs = fit(np.ones(len(rows), bool)).score(self.test)
         if backend:
-            folds = self.folds[rows]
-            held_out = out_of_fold(
-                folds, lambda f: scores(folds != f, [counts[rows[folds == f]] for counts in self.train])
+            oof_scores = CrossValidation(self.folds[rows]).predict(
+                fit, lambda models, mask: models.score([counts[rows[mask]] for counts in self.train])
             )
-            values = (
-                GaussianBackend().fit(held_out, self.seconds[rows], labels, len(classes)).apply(outputs, np.empty(0))
-            )
+            gaussians = GaussianBackend().fit(oof_scores, self.seconds[rows], labels, len(classes))
+            values = gaussians.apply(outputs, np.empty(0))
         else:
             values = outputs.sum(axis=1)
-        ratios = values[:, 0] - log_sum_exp(values[:, 1:]) + np.log(len(classes) - 1)
-        return Detections(ratios, self.test_labels == suite.target, np.isin(self.test_labels, suite.backgrounds))
+        llrs = values[:, 0] - log_sum_exp(values[:, 1:]) + np.log(len(classes) - 1)
+        return Detections(llrs, self.test_labels == suite.target, np.isin(self.test_labels, suite.backgrounds))
 
 
 def draw_suites(settings: SuiteSettings, languages: int) -> tuple[list[Suite], list[Suite], list[Suite]]:

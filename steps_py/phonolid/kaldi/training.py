@@ -46,7 +46,7 @@ TRIPHONE_PASSES = tuple(Pass(1, min(1, 0.2 + 0.1 * n), realign=n in (4, 10), mll
 
 
 @dataclass(frozen=True)
-class TrainingSet:
+class TranscribedSet:
     transcripts: dict[str, list[Word]]
     frames: dict[str, int]
     features: Callable[[], Iterable[tuple[str, np.ndarray]]]
@@ -61,7 +61,7 @@ class Trainer:
     """Leaves `final.mdl`, `tree` and the alignments `ali.ark` in the workspace."""
 
     def __init__(
-        self, space: Workspace, data: TrainingSet, transform: FeatureTransform, gaussians: int, threads: int = 1
+        self, space: Workspace, data: TranscribedSet, transform: FeatureTransform, gaussians: int, threads: int = 1
     ) -> None:
         self.transform = transform
         self._space, self._data, self._gaussians = space, data, gaussians

@@ -16,12 +16,12 @@ _LEAST_EXPECTED_COUNT = 1e-5
 
 @dataclass(frozen=True)
 class Counts:
-    """One row for each utterance. Rows add: the counts of a long recording are the sum over its pieces."""
+    """One row for each utterance. Rows add: the counts of a long recording are the sum over its chunks."""
 
     symbols: tuple[str, ...]
     ngrams: tuple[csr_array, ...]
     """For each order n from 1, [rows, len(symbols) ** n]. The last symbol varies fastest."""
-    sums: tuple[np.ndarray, ...] = ()
+    first_order_stats: tuple[np.ndarray, ...] = ()
     """From a network: blocks of [rows, classes, 1 + dimension], each class's frames and their summed vectors."""
 
     @classmethod
@@ -60,19 +60,24 @@ class Counts:
         if len(parts) == 1:
             return parts[0]
         ngrams = [vstack(same, format="csr") for same in zip(*(part.ngrams for part in parts), strict=True)]
-        sums = [np.concatenate(same) for same in zip(*(part.sums for part in parts), strict=True)]
+        sums = [np.concatenate(same) for same in zip(*(part.first_order_stats for part in parts), strict=True)]
         return cls(parts[0].symbols, tuple(ngrams), tuple(sums))
 
     def __len__(self) -> int:
-        return (*self.ngrams, *self.sums)[0].shape[0]
+        return (*self.ngrams, *self.first_order_stats)[0].shape[0]
 
     def __getitem__(self, rows: np.ndarray) -> "Counts":
         return Counts(
-            self.symbols, tuple(table[rows] for table in self.ngrams), tuple(block[rows] for block in self.sums)
+            self.symbols,
+            tuple(table[rows] for table in self.ngrams),
+            tuple(block[rows] for block in self.first_order_stats),
         )
 
     def __add__(self, other: "Counts") -> "Counts":
-        ngrams, sums = map(operator.add, self.ngrams, other.ngrams), map(operator.add, self.sums, other.sums)
+        ngrams, sums = (
+            map(operator.add, self.ngrams, other.ngrams),
+            map(operator.add, self.first_order_stats, other.first_order_stats),
+        )
         return Counts(self.symbols, tuple(ngrams), tuple(sums))
 
     def pooled(self, groups: np.ndarray, count: int) -> "Counts":
@@ -81,7 +86,8 @@ class Counts:
             return self
         adder = csr_array((np.ones(len(self), np.float32), (groups, np.arange(len(self)))), shape=(count, len(self)))
         sums = tuple(
-            (adder @ b.reshape(len(b), math.prod(b.shape[1:]))).reshape(count, *b.shape[1:]) for b in self.sums
+            (adder @ b.reshape(len(b), math.prod(b.shape[1:]))).reshape(count, *b.shape[1:])
+            for b in self.first_order_stats
         )
         return Counts(self.symbols, tuple(adder @ table for table in self.ngrams), sums)
 
@@ -123,7 +129,7 @@ class Batch(NamedTuple):
     """One for each tokenizer and grammar, with the same rows."""
     labels: np.ndarray
     seconds: np.ndarray | None = None
-    voices: np.ndarray | None = None
+    speakers: np.ndarray | None = None
     """Each speaker's number among those of its language."""
     background: np.ndarray | None = None
 

@@ -17,13 +17,13 @@ class GaussianStandardizer:
     prior: float
 
     @classmethod
-    def fit(cls, ratios: np.ndarray, is_target: np.ndarray) -> "GaussianStandardizer":
-        groups = ratios[~is_target], ratios[is_target]
+    def fit(cls, llrs: np.ndarray, is_target: np.ndarray) -> "GaussianStandardizer":
+        groups = llrs[~is_target], llrs[is_target]
         means, deviations = np.array([[g.mean()] for g in groups]), np.array([[max(g.std(), 1e-6)] for g in groups])
         return cls(Gaussians(means, 1 / deviations), float(is_target.mean()))
 
-    def __call__(self, ratios: np.ndarray) -> np.ndarray:
-        background, target = self.densities.log_likelihoods(ratios[:, None]).T
+    def __call__(self, llrs: np.ndarray) -> np.ndarray:
+        background, target = self.densities.log_likelihoods(llrs[:, None]).T
         return expit(target - background + np.log(self.prior / (1 - self.prior)))
 
 
@@ -35,12 +35,12 @@ class PerceptronStandardizer:
     offset: float
 
     @classmethod
-    def fit(cls, ratios: np.ndarray, is_target: np.ndarray) -> "PerceptronStandardizer":
+    def fit(cls, llrs: np.ndarray, is_target: np.ndarray) -> "PerceptronStandardizer":
         from sklearn.linear_model import LogisticRegression
 
-        spread = max(ratios.std(), 1e-9)
-        fitted = LogisticRegression(C=100).fit(ratios[:, None] / spread, is_target)
+        spread = max(llrs.std(), 1e-9)
+        fitted = LogisticRegression(C=100).fit(llrs[:, None] / spread, is_target)
         return cls(float(fitted.coef_[0, 0] / spread), float(fitted.intercept_[0]))
 
-    def __call__(self, ratios: np.ndarray) -> np.ndarray:
-        return expit(self.weight * ratios + self.offset)
+    def __call__(self, llrs: np.ndarray) -> np.ndarray:
+        return expit(self.weight * llrs + self.offset)

@@ -10,7 +10,7 @@ from phonolid.base.storage import storable
 from phonolid.models.counts import Counts
 
 _RELEVANCE = 3.0
-"""A class's mean is drawn towards the usual one with the weight of this many frames."""
+"""A class's mean is drawn towards its prior mean with the weight of this many frames."""
 _DEVIATION_FLOOR = 0.1
 _SHORTEST_SHARE = 0.05
 
@@ -22,8 +22,8 @@ class Vectoriser:
 
     order: int
     ngram_weight: float
-    usual: tuple[np.ndarray, ...]
-    """For each block of sums, each class's usual mean."""
+    prior_means: tuple[np.ndarray, ...]
+    """For each block of sums, each class's prior mean."""
     means: tuple[np.ndarray, ...]
     scales: tuple[np.ndarray, ...]
     least_lengths: tuple[float, ...]
@@ -32,15 +32,15 @@ class Vectoriser:
 
     @classmethod
     def fit(cls, sample: Sequence[Counts], order: int, ngram_weight: float) -> "Vectoriser":
-        totals = [block.sum(axis=0) for counts in sample for block in counts.sums]
-        usual = tuple(total[:, 1:] / (total[:, :1] + np.float32(1e-6)) for total in totals)
-        blocks = cls(order, ngram_weight, usual, (), (), ())._raw_blocks(sample)
+        totals = [block.sum(axis=0) for counts in sample for block in counts.first_order_stats]
+        prior_means = tuple(total[:, 1:] / (total[:, :1] + np.float32(1e-6)) for total in totals)
+        blocks = cls(order, ngram_weight, prior_means, (), (), ())._raw_blocks(sample)
         deviations = [block.std(axis=0) for block in blocks]
         scales = tuple(1 / (own + np.float32(_DEVIATION_FLOOR * own.mean() + 1e-9)) for own in deviations)
         means = tuple(block.mean(axis=0) for block in blocks)
         standard = ((block - mean) * scale for block, mean, scale in zip(blocks, means, scales, strict=True))
         least = tuple(float(np.quantile(np.linalg.norm(own, axis=1), _SHORTEST_SHARE)) + 1e-9 for own in standard)
-        return cls(order, ngram_weight, usual, means, scales, least)
+        return cls(order, ngram_weight, prior_means, means, scales, least)
 
     @cached_property
     def bounds(self) -> np.ndarray:
@@ -48,7 +48,7 @@ class Vectoriser:
 
     def __call__(self, streams: Sequence[Counts]) -> np.ndarray:
         blocks = self._raw_blocks(streams)
-        weights = np.where(np.arange(len(blocks)) < len(blocks) - len(self.usual), self.ngram_weight, 1)
+        weights = np.where(np.arange(len(blocks)) < len(blocks) - len(self.prior_means), self.ngram_weight, 1)
         vectors = np.empty((len(streams[0]), self.bounds[-1]), np.float32)
         for n, (block, weight) in enumerate(zip(blocks, (weights / np.linalg.norm(weights)).tolist(), strict=True)):
             block -= self.means[n]
@@ -60,11 +60,15 @@ class Vectoriser:
     def _raw_blocks(self, streams: Sequence[Counts]) -> list[np.ndarray]:
         """The n-gram blocks come first."""
         blocks = [_flattened_shares(counts.ngrams[self.order - 1].toarray()) for counts in streams if counts.ngrams]
-        for sums, usual in zip((block for counts in streams for block in counts.sums), self.usual, strict=True):
+        for sums, prior_means in zip(
+            (block for counts in streams for block in counts.first_order_stats), self.prior_means, strict=True
+        ):
             frames = sums[:, :, :1]
-            if usual.size:
+            if prior_means.size:
                 blocks.append(
-                    ((sums[:, :, 1:] - frames * usual) / (frames + _RELEVANCE)).reshape(len(sums), usual.size)
+                    ((sums[:, :, 1:] - frames * prior_means) / (frames + _RELEVANCE)).reshape(
+                        len(sums), prior_means.size
+                    )
                 )
             else:
                 blocks.append(_flattened_shares(frames[:, :, 0]))

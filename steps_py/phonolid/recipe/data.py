@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from phonolid.audio.source import Source
 from phonolid.base.errors import PhonolidError, refuse
 from phonolid.base.files import read_json, write_json
 from phonolid.base.tables import write_tsv
 from phonolid.corpus import cuts
 from phonolid.corpus.datadir import Utterance
 from phonolid.corpus.reading import by_recording, measure
-from phonolid.corpus.source import Source
-from phonolid.recipe.losses import Loss
+from phonolid.recipe.losses import FailedUtterance
 from phonolid.recipe.selection import Selection
 from phonolid.recipe.step import Step
 
@@ -49,7 +49,7 @@ class Segments(Step):
         write_tsv(self.folder / "unused.tsv", ["utterance"], ([u.id] for u in readable if u.id not in used))
         totals = {"utterances": len(made), "hours": sum(cut.seconds for cut in made) / 3600, "shards": len(shards)}
         write_json(self.folder / "index.json", {**totals, "unused": len(readable) - len(used)})
-        self.note_losses(shard, (Loss(self.name, key, cause) for key, cause in unreadable.items()))
+        self.note_losses(shard, (FailedUtterance(self.name, key, cause) for key, cause in unreadable.items()))
 
     @property
     def name(self) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from phonolid.recipe.schema import Config
 
 
-class Leaf(NamedTuple):
+class DataSubset(NamedTuple):
     name: str
     """Names the directory with its languages and cuts, which its perturbed copies share."""
     folder: Path
@@ -21,17 +21,17 @@ class Leaf(NamedTuple):
         return f"{self.name}+{self.augment}copies" if self.augment else self.name
 
 
-def expand(config: Config, names: Iterable[str]) -> list[Leaf]:
+def expand(config: Config, names: Iterable[str]) -> list[DataSubset]:
     leaves = []
     for name in names:
         own = config.data[name]
         if own.dir:
-            leaves.append(Leaf(name, own.dir, own.languages, own.cut, own.join, own.augment))
+            leaves.append(DataSubset(name, own.dir, own.languages, own.cut, own.join, own.augment))
         parts = expand(config, own.of)
         for part in parts:
             is_new = own.languages is not None or own.cut is not None
             leaves.append(
-                Leaf(
+                DataSubset(
                     (name if len(parts) == 1 else f"{name}+{part.name}") if is_new else part.name,
                     part.folder,
                     own.languages or part.languages,

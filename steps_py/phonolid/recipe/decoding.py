@@ -13,11 +13,11 @@ from phonolid.kaldi import decoding
 from phonolid.kaldi.lattices import lattice_counts
 from phonolid.kaldi.workspace import workspace
 from phonolid.models.counts import Counts
-from phonolid.recipe.features import PieceInfo
+from phonolid.recipe.features import ChunkInfo
 from phonolid.recipe.graphs import Graphs
 from phonolid.recipe.schema import KaldiSearch
 from phonolid.recipe.tokenizing import Tokenize
-from phonolid.system.tokenizer import Counting, Tokenizer, Tokens
+from phonolid.system.tokenizer import Counting, Tokenizer, TokenStats
 
 
 @dataclass(frozen=True)
@@ -33,30 +33,30 @@ class Decode(Tokenize):
         return self.graphs.tokenizer(self.counting)
 
     def run(self, shard: int) -> None:
-        tokenizer, pieces = self.tokenizer(), list(self.features.read(shard))
+        tokenizer, chunks = self.tokenizer(), list(self.features.read(shard))
         if self.search:
             streams = [
-                self._with_kaldi(tokenizer, name, self.search, pieces, shard) for name in tokenizer.grammar_names
+                self._with_kaldi(tokenizer, name, self.search, chunks, shard) for name in tokenizer.grammar_names
             ]
-            tokens = Tokens(streams, np.array([speech.seconds for _, speech in pieces]))
+            token_stats = TokenStats(streams, np.array([speech.seconds for _, speech in chunks]))
         else:
-            tokens = tokenizer.tokenize([speech for _, speech in pieces])
-        self.keep(shard, tokens)
+            token_stats = tokenizer.tokenize([speech for _, speech in chunks])
+        self.keep(shard, token_stats)
 
     def _with_kaldi(
         self,
         tokenizer: Tokenizer,
         grammar: str,
         search: KaldiSearch,
-        pieces: list[tuple[PieceInfo, Speech]],
+        chunks: list[tuple[ChunkInfo, Speech]],
         shard: int,
     ) -> Counts:
         recogniser, scale, order = tokenizer.recogniser, self.counting.scale, self.counting.order
-        rows = np.flatnonzero([info.frames for info, _ in pieces])
-        spoken = [pieces[row] for row in rows]
+        rows = np.flatnonzero([info.frames for info, _ in chunks])
+        spoken = [chunks[row] for row in rows]
         keys = [info.key for info, _ in spoken]
         if not spoken:
-            return tokenizer.count_paths([]).pooled(rows, len(pieces))
+            return tokenizer.count_paths([]).pooled(rows, len(chunks))
         with workspace(self.folder) as space:
             self.graphs.link_into(space, grammar)
             decoding.write_inputs(space, ((info.key, recogniser.inputs(speech.features)) for info, speech in spoken))
@@ -74,14 +74,14 @@ class Decode(Tokenize):
             folder = self.folder / file_name(grammar)
             write_lines(folder / f"phones.{shard}.ctm", _ctm(spoken, paths, recogniser.phones))
             (space / "lat.ark").replace(folder / f"lat.{shard}.ark")
-        return counts.pooled(rows, len(pieces))
+        return counts.pooled(rows, len(chunks))
 
 
 def _ctm(
-    pieces: Sequence[tuple[PieceInfo, Speech]], paths: Sequence[PhonePath], phones: Sequence[str]
+    chunks: Sequence[tuple[ChunkInfo, Speech]], paths: Sequence[PhonePath], phones: Sequence[str]
 ) -> Iterator[str]:
     """Times count from the start of the utterance, with the frames that speech detection dropped put back."""
-    for (info, speech), path in zip(pieces, paths, strict=True):
+    for (info, speech), path in zip(chunks, paths, strict=True):
         frames, ends = info.source_frames(speech.kept), np.cumsum(path.frames)
         starts, stops = frames[ends - path.frames] / FRAMES_PER_SECOND, (frames[ends - 1] + 1) / FRAMES_PER_SECOND
         for phone, start, stop in zip(path.phones.tolist(), starts.tolist(), stops.tolist(), strict=True):

@@ -20,13 +20,13 @@ class Encode(Tokenize):
         return EncoderTokenizer(self.recogniser.load(), self.settings, self.checksum)
 
     def run(self, shard: int) -> None:
-        pieces = list(self.features.read(shard))
-        readable = {info.utterance for info, _ in pieces}
+        chunks = list(self.features.read(shard))
+        readable = {info.utterance for info, _ in chunks}
         utterances = [u for u in self.features.segments.utterances(shard) if u.id in readable]
         waveforms = []
-        for utterance, own in map_audio(lambda u, audio: list(self.features.waveforms(u, audio)), utterances):
+        for utterance, own in map_audio(lambda u, audio: list(self.features.extract(u, audio)), utterances):
             if isinstance(own, AudioError):
                 raise AudioError(f"{utterance.source.location}: {own}")
-            waveforms += [samples for *_, samples in own]
-        speech = [Speech(own.features, own.kept, samples) for (_, own), samples in zip(pieces, waveforms, strict=True)]
+            waveforms += [extracted.speech.samples for extracted in own]
+        speech = [Speech(own.features, own.kept, samples) for (_, own), samples in zip(chunks, waveforms, strict=True)]
         self.keep(shard, self.tokenizer().tokenize(speech))

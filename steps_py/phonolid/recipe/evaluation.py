@@ -34,9 +34,9 @@ class ScoreTest(Step):
     def run(self, shard: int) -> None:
         system, trials = self.system.system(), trial_list(self.data)
         parts = [
-            system.score([f"{n}/{u}" for u in names], evidence)
+            system.score([f"{n}/{u}" for u in names], stats)
             for n, own in enumerate(self.data)
-            for names, evidence in own.utterances()
+            for names, stats in own.utterances()
         ]
         found = Scores.stack(system.languages, parts).rows([f"{n}/{utterance}" for n, utterance, _ in trials])
         uses = Counter(utterance for _, utterance, _ in trials)

@@ -1,7 +1,7 @@
 """Stage 8, second part: the experiments, each of which gives sections of the report."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,9 +17,9 @@ from phonolid.recipe.evaluation import ScoreTest, trial_list
 from phonolid.recipe.grammars import PhoneWeights
 from phonolid.recipe.labelled import Labelled, count_store
 from phonolid.recipe.step import Step
-from phonolid.recipe.systems import FitReference, Folds
-from phonolid.system.reference import TRAINING, correlations, phone_totals
-from phonolid.system.system import streams_of
+from phonolid.recipe.systems import FitMismatchModel, Folds
+from phonolid.system.mismatch import TRAINING
+from phonolid.system.system import StatsByTokenizer, streams_of
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class Standardization(Finding):
 
     def find(self) -> Section:
         rows = self.test.system.folds.read()
-        development = as_trials(self.test.system.held_out(), rows.languages[rows.held_out].tolist())
+        development = as_trials(self.test.system.oof_scores(), rows.languages[rows.dev_mask].tolist())
         return experiments.standardization(development, self.test.outcome())
 
 
@@ -103,7 +103,7 @@ class Suites(Finding):
     def find(self) -> Section:
         rows, trials = self.folds.read(), trial_list(self.test)
         truth = [label.language for _, _, label in trials]
-        languages, labels = rows.labels(rows.in_scorer & np.isin(rows.languages, truth))
+        languages, labels = rows.labels(rows.scorer_mask & np.isin(rows.languages, truth))
         used = labels >= 0
         train = stack_streams([batch.streams for batch in count_store(self.folds.data, rows).batches(labels, used)()])
         test_labels = np.array([languages.index(name) if name in languages else -1 for name in truth])
@@ -122,31 +122,27 @@ class Suites(Finding):
 @dataclass(frozen=True)
 class Mismatch(Finding):
     headline: str
-    reference: FitReference
+    reference: FitMismatchModel
     tests: tuple[ScoreTest, ...]
     data: tuple[tuple[Labelled, ...], ...]
     """Each test set, as the reference's tokenizers decoded it."""
 
     def find(self) -> Section:
-        reference, training = self.reference.read(), self.reference.folds.data
-        totals = {TRAINING: reference.phone_totals}
-        for own in training if len(training) > 1 else ():
-            totals[own.name] = np.sum(
-                [phone_totals(own.streams(shard)) for shard in range(own.features.shards())], axis=0
-            )
+        model, training = self.reference.read(), self.reference.folds.data
+        sets = {data.name: _messages([data]) for data in training if len(training) > 1}
+        sets |= {test.name: _messages(data) for test, data in zip(self.tests, self.data, strict=True)}
+        confidences, correlations = model.diagnose(sets)
         tests = {}
         for test, data in zip(self.tests, self.data, strict=True):
-            totals[test.name], confidence = np.zeros_like(reference.phone_totals), dict[tuple[int, str], float]()
-            for n, own in enumerate(data):
-                for names, evidence in own.utterances():
-                    streams = streams_of(evidence, reference.tokenizers)
-                    totals[test.name] += phone_totals(streams)
-                    confidence |= {
-                        (n, name): value for name, value in zip(names, reference.confidence(streams), strict=True)
-                    }
-            ordered = np.array([confidence.get((n, utterance), -np.inf) for n, utterance, _ in trial_list(data)])
-            tests[test.name] = test.outcome(), reference.percentile(ordered)
-        return overview.mismatch(list(totals), correlations(list(totals.values())), self.headline, tests)
+            ordered = [confidences[test.name].get((n, utterance), -np.inf) for n, utterance, _ in trial_list(data)]
+            tests[test.name] = test.outcome(), model.percentile(np.array(ordered))
+        return overview.mismatch([TRAINING, *sets], correlations, self.headline, tests)
+
+
+def _messages(data: Sequence[Labelled]) -> Iterator[tuple[list[tuple[int, str]], StatsByTokenizer]]:
+    for n, subset in enumerate(data):
+        for names, stats in subset.utterances():
+            yield [(n, name) for name in names], stats
 
 
 def _trial_counts(data: Sequence[Labelled]) -> list[Counts]:
@@ -154,7 +150,7 @@ def _trial_counts(data: Sequence[Labelled]) -> list[Counts]:
     position = {(n, utterance): at for at, (n, utterance, _) in enumerate(trial_list(data))}
     parts, rows = [], []
     for n, own in enumerate(data):
-        for names, evidence in own.utterances():
-            parts.append(streams_of(evidence, own.tokenizers))
+        for names, stats in own.utterances():
+            parts.append(streams_of(stats, own.tokenizers))
             rows += [position[n, name] for name in names]
     return [counts.pooled(np.array(rows), len(position)) for counts in stack_streams(parts)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from phonolid.recipe.encoding import Encode
 from phonolid.recipe.step import Step
-from phonolid.recipe.systems import FitReference, FitSystem
+from phonolid.recipe.systems import FitMismatchModel, FitSystem
 from phonolid.system.bundle import save_bundle
 from phonolid.system.model import Model
 
@@ -13,7 +13,7 @@ from phonolid.system.model import Model
 @dataclass(frozen=True)
 class Export(Step):
     system: FitSystem
-    reference: FitReference | None
+    reference: FitMismatchModel | None
     unknown_prior: float
     enrolment_margin: float
     kind = "evaluate"

@@ -1,7 +1,6 @@
-"""Stage 1: speech detection and MFCC, for each piece of each utterance."""
+"""Stage 1: speech detection and MFCC, for each chunk of each utterance."""
 
 import hashlib
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,23 +8,23 @@ from typing import NamedTuple
 
 import numpy as np
 
+from phonolid.audio.recording import Audio
 from phonolid.base.errors import AudioError
 from phonolid.base.files import read_json, write_json
-from phonolid.corpus.audio import Audio
 from phonolid.corpus.datadir import Utterance
-from phonolid.corpus.pieces import cut_pieces
-from phonolid.corpus.reading import map_audio, utterance_chunks
+from phonolid.corpus.reading import map_audio
 from phonolid.decoder.features import FRAMES_PER_SECOND, FeatureSettings
-from phonolid.decoder.speech import Speech, find_speech
+from phonolid.decoder.speech import Speech, no_speech
 from phonolid.kaldi.archives import read_matrices, read_vectors, write_matrices, write_vectors
 from phonolid.recipe.data import Segments
-from phonolid.recipe.losses import NO_SPEECH, Loss
+from phonolid.recipe.losses import NO_SPEECH, FailedUtterance
 from phonolid.recipe.step import Step
+from phonolid.system.extraction import SpeechChunk, extract_with_copies
 
 
-class PieceInfo(NamedTuple):
+class ChunkInfo(NamedTuple):
     key: str
-    """In Kaldi's archives. It is the utterance's id when the utterance is one piece."""
+    """In Kaldi's archives. It is the utterance's id when the utterance is one chunk."""
     utterance: str
     start: float
     channel: int
@@ -53,59 +52,54 @@ class Features(Step):
         return self.copies
 
     def run(self, shard: int) -> None:
-        made: list[tuple[PieceInfo, Speech]] = []
+        made: list[tuple[ChunkInfo, Speech]] = []
         losses = []
-        for utterance, pieces in map_audio(self._analyse, self.segments.utterances(shard)):
-            if isinstance(pieces, AudioError):
-                losses.append(Loss(self.segments.name, utterance.id, f"{utterance.source.location}: {pieces}"))
+        for utterance, chunks in map_audio(self._analyse, self.segments.utterances(shard)):
+            if isinstance(chunks, AudioError):
+                losses.append(
+                    FailedUtterance(self.segments.name, utterance.id, f"{utterance.source.location}: {chunks}")
+                )
                 continue
-            made += pieces
-            if not any(info.frames for info, _ in pieces):
-                losses.append(Loss(self.folder.name, utterance.id, NO_SPEECH))
+            made += chunks
+            if not any(info.frames for info, _ in chunks):
+                losses.append(FailedUtterance(self.folder.name, utterance.id, NO_SPEECH))
         spoken = {info.key: speech for info, speech in made if info.frames}
         write_matrices(self._path("feats", shard, "ark"), ((key, speech.features) for key, speech in spoken.items()))
         write_vectors(self._path("vad", shard, "ark"), ((key, speech.kept) for key, speech in spoken.items()))
-        write_json(self._path("pieces", shard, "json"), [info for info, _ in made])
+        write_json(self._path("chunks", shard, "json"), [info for info, _ in made])
         self.note_losses(shard, losses)
 
-    def _analyse(self, utterance: Utterance, audio: Audio) -> list[tuple[PieceInfo, Speech]]:
+    def _analyse(self, utterance: Utterance, audio: Audio) -> list[tuple[ChunkInfo, Speech]]:
         found = []
-        for start, channel, speed, samples in self.waveforms(utterance, audio):
-            speech = find_speech(samples, self.settings)
+        for chunk, speech, speed in self.extract(utterance, audio):
             checksum = hashlib.sha1(speech.features.tobytes()).hexdigest()[:16]
-            info = PieceInfo(utterance.id, utterance.id, start, channel, speed, len(speech.features), checksum)
+            info = ChunkInfo(
+                utterance.id, utterance.id, chunk.start, chunk.channels[0], speed, len(speech.features), checksum
+            )
             found.append((info, Speech(speech.features, speech.kept)))  # without the samples, which are large
         if len(found) == 1:
             return found
         return [(info._replace(key=f"{info.key}#{n:05d}"), speech) for n, (info, speech) in enumerate(found)]
 
-    def waveforms(self, utterance: Utterance, audio: Audio) -> Iterator[tuple[float, int, float, np.ndarray]]:
-        """Start, channel, speed and samples of each piece, or of its perturbed copies."""
-        rate = self.settings.sample_rate
-        random = np.random.default_rng(zlib.crc32(utterance.id.encode()))
-        for piece in cut_pieces(utterance_chunks(utterance, audio, rate), rate):
-            if not self.copies:
-                yield piece.start, piece.channels[0], 1.0, piece.samples
-            for _ in range(self.copies):
-                from phonolid.corpus.augment import perturb  # slow to import, and seldom needed
+    def extract(self, utterance: Utterance, audio: Audio) -> Iterator[SpeechChunk]:
+        """Each chunk, or its perturbed copies."""
+        for original, *copies in extract_with_copies(utterance, audio, self.settings, self.copies):
+            yield from copies or [original]
 
-                samples, speed = perturb(piece.samples, rate, random)
-                yield piece.start, piece.channels[0], speed, samples
+    def chunks(self, shard: int) -> list[ChunkInfo]:
+        return [ChunkInfo(*fields) for fields in read_json(self._path("chunks", shard, "json"))]
 
-    def pieces(self, shard: int) -> list[PieceInfo]:
-        return [PieceInfo(*fields) for fields in read_json(self._path("pieces", shard, "json"))]
+    def all_chunks(self) -> list[ChunkInfo]:
+        return [info for shard in range(self.shards()) for info in self.chunks(shard)]
 
-    def all_pieces(self) -> list[PieceInfo]:
-        return [info for shard in range(self.shards()) for info in self.pieces(shard)]
-
-    def read(self, shard: int) -> Iterator[tuple[PieceInfo, Speech]]:
-        """Pieces without speech are included, so that rows line up whatever the feature settings."""
+    def read(self, shard: int) -> Iterator[tuple[ChunkInfo, Speech]]:
+        """Chunks without speech are included, so that rows line up whatever the feature settings."""
         features, kept = read_matrices(self._path("feats", shard, "ark")), read_vectors(self._path("vad", shard, "ark"))
-        nothing = Speech(np.empty((0, self.settings.cepstra), np.float32), np.empty(0, bool))
-        for info in self.pieces(shard):
+        nothing = no_speech(self.settings)
+        for info in self.chunks(shard):
             yield info, Speech(next(features)[1], next(kept)[1] > 0) if info.frames else nothing
 
-    def read_all(self) -> Iterator[tuple[PieceInfo, Speech]]:
+    def read_all(self) -> Iterator[tuple[ChunkInfo, Speech]]:
         for shard in range(self.shards()):
             yield from self.read(shard)
 

@@ -10,7 +10,7 @@ from phonolid.base.tables import write_tsv
 from phonolid.models.talm import phone_weights
 from phonolid.recipe.labelled import Labelled, count_store, list_rows
 from phonolid.recipe.step import Step
-from phonolid.system.rows import arrange
+from phonolid.system.train_set import make_folds
 
 
 @dataclass(frozen=True)
@@ -20,8 +20,8 @@ class PhoneWeights(Step):
     kind = "fit"
 
     def run(self, shard: int) -> None:
-        rows = arrange([row for own in self.data for row in list_rows(own)], folds=1)
-        languages, labels = rows.labels(rows.in_scorer & ~rows.background)
+        rows = make_folds([row for own in self.data for row in list_rows(own)], folds=1)
+        languages, labels = rows.labels(rows.scorer_mask & ~rows.background)
         if len(languages) < 2:
             raise PhonolidError("A target-aware grammar needs speech in two or more languages. Add some to its `data`.")
         weights = phone_weights(count_store(self.data, rows).batches(labels, labels >= 0), len(languages))

@@ -28,7 +28,7 @@ class KaldiCheck(Step):
         tokenizer = self.graphs.tokenizer(Counting(acoustic_scale=self.graphs.scale))
         recogniser, grammars = tokenizer.recogniser, tokenizer.grammar_names
         heard = ((info, speech.features[:_CHECKED_FRAMES]) for info, speech in self.features.read_all() if info.frames)
-        usable = ((info.key, f, frames.loglikes) for info, f in heard if (frames := recogniser.listen(f)).seconds)
+        usable = ((info.key, f, frames.loglikes) for info, f in heard if (frames := recogniser.forward(f)).seconds)
         samples = list(itertools.islice(usable, max(_LEAST_CHECKED, len(grammars))))
         if not samples:
             raise PhonolidError("There is no speech in this data set. Check its audio.")

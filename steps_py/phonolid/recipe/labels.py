@@ -40,7 +40,7 @@ class Labels(Step):
             language = fold_label(own[0].language or "", self.label_map)
             speakers = sorted({u.speaker for u in own if u.speaker})
             recording = key if self.segments.joined_by else own[0].recording or own[0].id
-            table[key] = Label(language, own[0].voice, recording, speakers, sorted({digest(u.source) for u in own}))
+            table[key] = Label(language, own[0].group, recording, speakers, sorted({digest(u.source) for u in own}))
         write_json(self.folder / "labels.json", list(table.items()))
 
     def read(self) -> dict[str, Label]:

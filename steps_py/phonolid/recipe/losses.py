@@ -10,19 +10,19 @@ NO_SPEECH = "no speech"
 _MOST_SHOWN = 10
 
 
-class Loss(NamedTuple):
+class FailedUtterance(NamedTuple):
     data: str
     utterance: str
     cause: str
     """`NO_SPEECH`, or why its audio cannot be read."""
 
 
-def report_losses(losses: Iterable[Loss], path: Path, say: Callable[[str], None]) -> bool:
+def report_losses(losses: Iterable[FailedUtterance], path: Path, say: Callable[[str], None]) -> bool:
     """Returns whether all audio could be read."""
     if not (rows := sorted(set(losses))):
         path.unlink(missing_ok=True)
         return True
-    write_tsv(path, Loss._fields, rows)
+    write_tsv(path, FailedUtterance._fields, rows)
     unreadable = [loss for loss in rows if loss.cause != NO_SPEECH]
     for loss in unreadable[:_MOST_SHOWN]:
         say(f"Cannot read {loss.utterance}: {loss.cause}")

@@ -8,11 +8,11 @@ import numpy as np
 
 from phonolid.base.machine import job_threads
 from phonolid.decoder.features import FeatureSettings
-from phonolid.decoder.network import Network
+from phonolid.decoder.nnet.network import Network
+from phonolid.decoder.nnet.training import PARTS, UNLABELLED, NetworkShape, train_network
 from phonolid.decoder.speech import find_speech
 from phonolid.kaldi.model import STATES_PER_PHONE
 from phonolid.kaldi.workspace import Workspace, workspace
-from phonolid.models.network_training import PARTS, UNLABELLED, NetworkShape, train_network
 from phonolid.recipe.features import Features
 from phonolid.recipe.recognisers import Monophones, RecogniserStep
 
@@ -83,8 +83,8 @@ class TrainNetwork(RecogniserStep):
 
 
 def _non_speech(frames: int, settings: FeatureSettings) -> Iterator[np.ndarray]:
-    from phonolid.corpus.augment import degrade
-    from phonolid.corpus.non_speech import non_speech
+    from phonolid.audio.non_speech import non_speech
+    from phonolid.audio.perturbation import degrade
 
     random, rate = np.random.default_rng(0), settings.sample_rate
     while frames > 0:

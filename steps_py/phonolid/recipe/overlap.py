@@ -15,9 +15,9 @@ class Heard(NamedTuple):
         """The speakers, and for each utterance what identifies its audio: where it is, and what its features are."""
         labels = self.labels.read()
         audio = {utterance: set(label.audio) for utterance, label in labels.items()}
-        for piece in self.features.all_pieces():
-            if piece.frames:
-                audio[piece.utterance].add(piece.checksum)
+        for chunk in self.features.all_chunks():
+            if chunk.frames:
+                audio[chunk.utterance].add(chunk.checksum)
         return {speaker for label in labels.values() for speaker in label.speakers}, audio
 
 

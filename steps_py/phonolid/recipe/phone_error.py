@@ -12,7 +12,7 @@ from phonolid.decoder.viterbi import PhonePath, Viterbi
 from phonolid.evaluation.intervals import bootstrap
 from phonolid.kaldi import decoding
 from phonolid.kaldi.graph import compile_graph
-from phonolid.kaldi.training import TrainingSet
+from phonolid.kaldi.training import TranscribedSet
 from phonolid.kaldi.workspace import workspace
 from phonolid.recipe.recognisers import RecogniserStep
 from phonolid.recipe.step import Step
@@ -39,7 +39,7 @@ class PhoneError(Step):
             self.folder / "phone_error.json", {**result, "left_out": [(*at, why) for at, why in left_out.items()]}
         )
 
-    def _decode(self, recogniser: Recogniser, data: TrainingSet) -> list[PhonePath]:
+    def _decode(self, recogniser: Recogniser, data: TranscribedSet) -> list[PhonePath]:
         if recogniser.acoustics:
             return best_flat_paths(recogniser, data)
         with workspace(self.folder) as space:
@@ -60,12 +60,12 @@ class PhoneError(Step):
         )
 
 
-def best_flat_paths(recogniser: Recogniser, data: TrainingSet) -> list[PhonePath]:
+def best_flat_paths(recogniser: Recogniser, data: TranscribedSet) -> list[PhonePath]:
     search = Viterbi(recogniser.phone_loop(), recogniser.flat_grammar(), _SCALE)
-    return [search.best_paths(recogniser.listen(features).loglikes)[0] for _, features in data.features()]
+    return [search.best_paths(recogniser.forward(features).loglikes)[0] for _, features in data.features()]
 
 
-def phone_errors(recogniser: Recogniser, data: TrainingSet, paths: list[PhonePath]) -> np.ndarray:
+def phone_errors(recogniser: Recogniser, data: TranscribedSet, paths: list[PhonePath]) -> np.ndarray:
     """[utterances, 2]: edits, and the length of the reference, which takes each word's first pronunciation."""
     from rapidfuzz.distance import Levenshtein  # slow to import
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from phonolid.base.errors import PhonolidError
 from phonolid.recipe import experiments, schema
 from phonolid.recipe.config import Experiment
-from phonolid.recipe.data_sets import Leaf, expand
+from phonolid.recipe.data_sets import DataSubset, expand
 from phonolid.recipe.evaluation import ScoreTest
 from phonolid.recipe.export import Export
 from phonolid.recipe.labelled import Labelled
@@ -14,8 +14,8 @@ from phonolid.recipe.plan_front import FrontPlan
 from phonolid.recipe.report import Report
 from phonolid.recipe.sources import Sources
 from phonolid.recipe.step import digest
-from phonolid.recipe.systems import FitReference, FitScorer, FitSystem, Folds
-from phonolid.system.rows import Uses
+from phonolid.recipe.systems import FitMismatchModel, FitScorer, FitSystem, Folds
+from phonolid.system.train_set import Roles
 
 
 class Plan(FrontPlan):
@@ -69,12 +69,14 @@ class Plan(FrontPlan):
             "held_out": development,
             "background": own.background,
         }
-        used: dict[Leaf, set[str]] = defaultdict(set)
+        used: dict[DataSubset, set[str]] = defaultdict(set)
         for role, names in roles.items():
             for leaf in expand(self.config, names):
                 used[leaf].add(role)
         uses = tuple(
-            Uses(background=True) if "background" in has else Uses("scorer" in has, "backend" in has, has != {"scorer"})
+            Roles(background=True)
+            if "background" in has
+            else Roles("scorer" in has, "backend" in has, has != {"scorer"})
             for has in used.values()
         )
         self.learn_from(used, self.tokenizers[tokenizers[0]].recogniser)
@@ -90,11 +92,11 @@ class Plan(FrontPlan):
     def _phone_tokenizers(self, system: str) -> list[str]:
         return [name for name in self.config.tokenizers_of(system) if not self.tokenizers[name].encoder]
 
-    def _reference(self, system: str) -> FitReference | None:
+    def _reference(self, system: str) -> FitMismatchModel | None:
         if not (tokenizers := self._phone_tokenizers(system)):
             return None
         folds = self._training_folds(tokenizers)
-        return self.add(FitReference, f"training/{digest(tokenizers)[:6]}/reference", 7, folds)
+        return self.add(FitMismatchModel, f"training/{digest(tokenizers)[:6]}/reference", 7, folds)
 
     def _report(self, absent: Sequence[str]) -> Report:
         config = self.config

@@ -7,13 +7,13 @@ from typing import Any, TypeVar
 
 from phonolid.base.errors import PhonolidError
 from phonolid.decoder.features import FeatureSettings
+from phonolid.decoder.nnet.training import NetworkShape
 from phonolid.kaldi import imported
-from phonolid.models.network_training import NetworkShape
 from phonolid.models.talm import GrammarShape
 from phonolid.recipe import schema
 from phonolid.recipe.config import Experiment
 from phonolid.recipe.data import Segments
-from phonolid.recipe.data_sets import Leaf, expand
+from phonolid.recipe.data_sets import DataSubset, expand
 from phonolid.recipe.decoding import Decode
 from phonolid.recipe.encoding import Encode
 from phonolid.recipe.features import Features
@@ -64,22 +64,22 @@ class FrontPlan:
             self.steps[name] = own if own.published else next(finished, own)
         return self.steps[name]
 
-    def segments(self, leaf: Leaf) -> Segments:
+    def segments(self, leaf: DataSubset) -> Segments:
         digests = self.sources.digests(selection := Selection(leaf.folder, leaf.languages))
         joined_by = digests.labels if leaf.join else None
         return self.add(Segments, f"data/{leaf.name}/audio", 0, selection, digests.audio, leaf.cut, joined_by)
 
-    def labels(self, leaf: Leaf, *needs: str) -> Labels:
+    def labels(self, leaf: DataSubset, *needs: str) -> Labels:
         segments = self.segments(leaf)
         labels = self.sources.digests(segments.selection, *needs).labels
         return self.add(Labels, f"data/{leaf.name}/labels", 0, segments.selection, segments, labels, self.config.labels)
 
-    def features(self, leaf: Leaf, recogniser: str | None = None) -> Features:
+    def features(self, leaf: DataSubset, recogniser: str | None = None) -> Features:
         settings = self._feature_settings(recogniser) if recogniser else self.config.features
         name = leaf.full_name if settings == self.config.features else f"{leaf.full_name}+{recogniser}"
         return self.add(Features, f"features/{name}", 1, self.segments(leaf), settings, leaf.augment)
 
-    def learn_from(self, leaves: Iterable[Leaf], recogniser: str | None = None) -> None:
+    def learn_from(self, leaves: Iterable[DataSubset], recogniser: str | None = None) -> None:
         self.training |= {leaf.full_name: Heard(self.labels(leaf), self.features(leaf, recogniser)) for leaf in leaves}
 
     def recogniser(self, name: str) -> RecogniserStep:
@@ -129,7 +129,7 @@ class FrontPlan:
         self.learn_from(leaves := expand(self.config, data), plain.recogniser)
         return self.add(PhoneWeights, f"grammars/{name}/{'+'.join(data)}", 4, self.labelled(leaves, [name], "utt2lang"))
 
-    def decode(self, name: str, leaf: Leaf) -> Tokenize:
+    def decode(self, name: str, leaf: DataSubset) -> Tokenize:
         own = self.tokenizers[name]
         recogniser, features = self.recogniser(own.recogniser), self.features(leaf, own.recogniser)
         folder = f"tokenizers/{name}"
@@ -146,8 +146,8 @@ class FrontPlan:
         search = own.search if own.decoder == "kaldi" else None
         return self.add(Decode, counts, stage, features, graphs, own.counting(), search)
 
-    def labelled(self, leaves: Iterable[Leaf], tokenizers: Sequence[str], *needs: str) -> tuple[Labelled, ...]:
-        def decoded(leaf: Leaf) -> tuple[tuple[str, Tokenize], ...]:
+    def labelled(self, leaves: Iterable[DataSubset], tokenizers: Sequence[str], *needs: str) -> tuple[Labelled, ...]:
+        def decoded(leaf: DataSubset) -> tuple[tuple[str, Tokenize], ...]:
             return tuple((name, self.decode(name, leaf)) for name in tokenizers)
 
         return tuple(Labelled(leaf.full_name, self.labels(leaf, *needs), decoded(leaf)) for leaf in leaves)

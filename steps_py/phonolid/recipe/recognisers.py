@@ -20,7 +20,7 @@ from phonolid.kaldi import imported
 from phonolid.kaldi.archives import read_integer_vectors
 from phonolid.kaldi.model import describe, read_model
 from phonolid.kaldi.model_writing import keep_recogniser, write_merged, write_phone_loop
-from phonolid.kaldi.training import Trainer, TrainingSet
+from phonolid.kaldi.training import Trainer, TranscribedSet
 from phonolid.kaldi.workspace import Workspace, workspace
 from phonolid.recipe.step import Step
 from phonolid.recipe.transcribed import Transcribed, gather
@@ -59,10 +59,10 @@ class Monophones(RecogniserStep):
     def train(self, space: Workspace, trainer: Trainer) -> None:
         trainer.monophones()
 
-    def training_set(self) -> tuple[TrainingSet, dict[tuple[str, str], str]]:
+    def training_set(self) -> tuple[TranscribedSet, dict[tuple[str, str], str]]:
         data, left_out = gather(self.data)
         limited = limit_inventory(list(data.transcripts.values()), self.most_phones)
-        return TrainingSet(dict(zip(data.transcripts, limited, strict=True)), data.frames, data.features), left_out
+        return TranscribedSet(dict(zip(data.transcripts, limited, strict=True)), data.frames, data.features), left_out
 
     def run(self, shard: int) -> None:
         data, left_out = self.training_set()

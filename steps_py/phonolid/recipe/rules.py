@@ -2,11 +2,12 @@
 
 import graphlib
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, get_args
 
 from phonolid.base.errors import suggest
 from phonolid.base.settings import Settings
 from phonolid.base.yaml_file import Location
+from phonolid.models.parts import Backend, ScoreKind, find_parts
 from phonolid.recipe import schema
 from phonolid.recipe.data_sets import expand
 from phonolid.recipe.schema import Config
@@ -17,14 +18,6 @@ _REFERENCES = {
     "recognisers": ("start", "parts", "teachers", "recogniser"),
     "tokenizers": ("tokenizers", "tokenizer"),
     "systems": ("fuse", "evaluate", "systems", "system"),
-}
-_BACKENDS = {
-    "ngram": ("sum", "gaussian"),
-    "vpf": ("sum", "gaussian"),
-    "vsm": ("gmm", "gaussian"),
-    "lda": ("sum", "gaussian"),
-    "lda with background": ("open_set",),
-    "fuse": ("log_likelihoods", "posteriors"),
 }
 
 
@@ -118,25 +111,32 @@ def _system(config: Config, own: schema.SystemSettings) -> Iterator[str]:
     if bool(own.fuse) == bool(own.tokenizers):
         yield "give either `tokenizers`, or `fuse` with other systems."
         return
-    front = (
-        "fuse"
-        if own.fuse
-        else own.scorer.kind + " with background" * (own.scorer.kind == "lda" and bool(own.background))
-    )
-    if own.chosen_backend.kind not in _BACKENDS[front]:
-        yield f"{front} combines with the back ends {' and '.join(_BACKENDS[front])}, not {own.chosen_backend.kind}."
+    if own.score_kind not in own.chosen_backend.accepts:
+        front = "fuse" if own.fuse else own.scorer.kind + " with background" * bool(own.background)
+        fitting = " and ".join(_backends_for(own.score_kind))
+        yield f"{front} combines with the back ends {fitting}, not {own.chosen_backend.kind}."
     if own.fuse and (extra := own.model_fields_set & {"scorer", "train", "backend_data", "languages"}):
         yield f"a fusion learns on `development` from its members' scores, and takes no `{min(extra)}`."
     if any(not set(own.background) <= set(config.systems[member].background) for member in own.fuse):
         yield "a fusion's `background` must also be that of each member."
     for name in own.tokenizers:
-        if config.tokenizers[name].encoder and own.scorer.kind != "lda":
-            yield f"the encoder '{name}' gives no n-grams, so it needs `scorer: lda`."
+        if config.tokenizers[name].encoder and own.scorer.needs_ngrams:
+            yield f"the encoder '{name}' gives no n-grams, which {own.scorer.kind} needs. Set `scorer: lda`."
         elif config.tokenizers[name].order < own.scorer.order:
             yield f"its scorer has order {own.scorer.order}. Raise the `order` of the tokenizer '{name}' to that."
     learns_from = (own.train or config.train) + own.backend_data + own.background + config.development
     if any(leaf.join for leaf in expand(config, learns_from)):
         yield "joined cuts mix speakers across folds, so they can be tested on but not learnt from."
+
+
+def _backends_for(scores: ScoreKind) -> list[str]:
+    backends = sorted(find_parts(Backend), key=lambda backend: backend.default_for != scores)
+    return [
+        kind
+        for backend in backends
+        if scores in backend.accepts
+        for kind in get_args(backend.model_fields["kind"].annotation)
+    ]
 
 
 def _experiment(config: Config, own: schema.ExperimentSettings) -> Iterator[str]:

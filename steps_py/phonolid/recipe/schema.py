@@ -1,24 +1,22 @@
 """Everything that a configuration may say. Each part's own settings live beside its mathematics."""
 
+import functools
+import operator
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, PositiveInt
 
 from phonolid.base.settings import Settings
 from phonolid.corpus.datadir import NAME_PATTERN
 from phonolid.decoder.features import FeatureSettings
+from phonolid.decoder.nnet.training import NetworkShape
 from phonolid.evaluation.verification import SuiteSettings
 from phonolid.jobs.array import JobSettings
-from phonolid.models.backends import Fusion, GaussianBackend, SumBackend
 from phonolid.models.calibration import Calibration
-from phonolid.models.lda import LdaScorer
-from phonolid.models.network_training import NetworkShape
-from phonolid.models.ngram import NgramScorer
-from phonolid.models.open_set import OpenSetBackend
+from phonolid.models.parts import Backend, ScoreKind, Scorer, find_parts
+from phonolid.models.scorers.ngram import NgramScorer
 from phonolid.models.talm import TALM_SCALE, GrammarShape
-from phonolid.models.vpf import VpfScorer
-from phonolid.models.vsm import GmmBackend, VsmScorer
 from phonolid.system.bundle import DEFAULT_MODEL
 from phonolid.system.encoder import EncoderSettings
 from phonolid.system.tokenizer import Counting
@@ -136,8 +134,11 @@ class TokenizerSettings(Counting):
 RecogniserSettings = (
     MonophoneSettings | TriphoneSettings | MergedSettings | ImportedSettings | BundledSettings | NetworkSettings
 )
-ScorerSettings = NgramScorer | VpfScorer | VsmScorer | LdaScorer
-BackendSettings = SumBackend | GaussianBackend | GmmBackend | OpenSetBackend | Fusion
+if TYPE_CHECKING:
+    ScorerSettings = Scorer
+    BackendSettings = Backend
+else:
+    ScorerSettings, BackendSettings = (functools.reduce(operator.or_, find_parts(base)) for base in (Scorer, Backend))
 
 
 class SystemSettings(Settings):
@@ -152,13 +153,13 @@ class SystemSettings(Settings):
     languages: Names | None = None
 
     @property
-    def chosen_backend(self) -> BackendSettings:
+    def score_kind(self) -> ScoreKind:
+        return "systems" if self.fuse else self.scorer.score_kind(bool(self.background))
+
+    @property
+    def chosen_backend(self) -> Backend:
         """The one that is named, or else the usual one."""
-        if self.backend or self.fuse:
-            return self.backend or Fusion()
-        if self.scorer.kind == "lda" and self.background:
-            return OpenSetBackend()
-        return GmmBackend() if self.scorer.kind == "vsm" else SumBackend()
+        return self.backend or next(kind() for kind in find_parts(Backend) if kind.default_for == self.score_kind)
 
 
 Metric = Literal["error", "pairwise_error", "eer", "cavg"]

@@ -13,7 +13,7 @@ from phonolid.base.files import read_json, remove, write_json
 from phonolid.base.settings import Settings
 from phonolid.jobs.array import StepKind
 from phonolid.kaldi.install import identity
-from phonolid.recipe.losses import Loss
+from phonolid.recipe.losses import FailedUtterance
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,14 +49,16 @@ class Step(ABC):
         """What to tell the user once the step is finished."""
         yield from ()
 
-    def note_losses(self, shard: int, losses: Iterable[Loss]) -> None:
+    def note_losses(self, shard: int, losses: Iterable[FailedUtterance]) -> None:
         path = self.folder / f"lost.{shard}.json"
         path.unlink(missing_ok=True)  # an interrupted attempt may have left one
         if listed := list(losses):
             write_json(path, listed)
 
-    def losses(self) -> list[Loss]:
-        return [Loss(*fields) for path in sorted(self.folder.glob("lost.*.json")) for fields in read_json(path)]
+    def losses(self) -> list[FailedUtterance]:
+        return [
+            FailedUtterance(*fields) for path in sorted(self.folder.glob("lost.*.json")) for fields in read_json(path)
+        ]
 
     def inputs(self) -> list["Step"]:
         return list(_steps_in(list(self._fields().values())))

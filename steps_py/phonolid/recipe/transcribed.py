@@ -9,7 +9,7 @@ import numpy as np
 
 from phonolid.base.errors import PhonolidError
 from phonolid.corpus.pronunciation import Word
-from phonolid.kaldi.training import TrainingSet, least_frames
+from phonolid.kaldi.training import TranscribedSet, least_frames
 from phonolid.recipe.features import Features
 from phonolid.recipe.pronounce import Pronounce
 
@@ -25,15 +25,15 @@ def utterance_key(position: int, utterance: str) -> str:
     return f"{position:03d}-{utterance}"
 
 
-def gather(data: Sequence[Transcribed]) -> tuple[TrainingSet, dict[tuple[str, str], str]]:
+def gather(data: Sequence[Transcribed]) -> tuple[TranscribedSet, dict[tuple[str, str], str]]:
     """The utterances that have both speech and phones, and why each other one is left out."""
     transcripts: dict[str, list[Word]] = {}
     frames: dict[str, int] = {}
     left_out = {}
     for position, (name, features, pronounce) in enumerate(data):
         said, length = pronounce.read(), Counter[str]()
-        for piece in features.all_pieces():
-            length[piece.utterance] += piece.frames
+        for chunk in features.all_chunks():
+            length[chunk.utterance] += chunk.frames
         for utterance in [*length, *(key for key in said if key not in length)]:
             if isinstance(words := said[utterance], str):
                 left_out[name, utterance] = words
@@ -47,8 +47,8 @@ def gather(data: Sequence[Transcribed]) -> tuple[TrainingSet, dict[tuple[str, st
 
     def read() -> Iterator[tuple[str, np.ndarray]]:
         for position, source in enumerate(data):
-            for utterance, pieces in itertools.groupby(source.features.read_all(), lambda piece: piece[0].utterance):
+            for utterance, chunks in itertools.groupby(source.features.read_all(), lambda chunk: chunk[0].utterance):
                 if (key := utterance_key(position, utterance)) in transcripts:
-                    yield key, np.concatenate([speech.features for _, speech in pieces])
+                    yield key, np.concatenate([speech.features for _, speech in chunks])
 
-    return TrainingSet(transcripts, frames, read), left_out
+    return TranscribedSet(transcripts, frames, read), left_out

@@ -1,1 +1,1 @@
-"""Parts composed into a system: save it, load it, identify with it, teach it."""
+"""Parts composed into a system: from audio to statistics, from statistics to scores, and bundles."""

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from phonolid.base import storage
 from phonolid.base.errors import PhonolidError, suggest
-from phonolid.models import backends, lda, ngram, open_set, vpf, vsm  # noqa: F401  (importing makes their parts loadable)
+from phonolid.models.parts import Backend, Scorer, find_parts
 from phonolid.system.model import Model
 
-FORMAT = 1
+FORMAT = 2
+"""Format 2 only adds fields, which have defaults, so format 1 opens as it is."""
 LARGEST_BUNDLE = 8 << 30
 SHIPPED = Path(__file__).parents[1] / "shipped"
 DEFAULT_MODEL = "open14"
@@ -37,6 +38,8 @@ def find_bundle(name: str | os.PathLike[str]) -> Path:
 
 def load_bundle(name: str | os.PathLike[str]) -> Model:
     path = find_bundle(name)
+    for base in (Scorer, Backend):
+        find_parts(base)  # a bundle may hold any of them
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > LARGEST_BUNDLE:

@@ -14,12 +14,12 @@ from phonolid.base.settings import Settings
 from phonolid.base.storage import storable
 from phonolid.decoder.features import FRAMES_PER_SECOND
 from phonolid.decoder.frames import rows_during
-from phonolid.decoder.network import unit_rms
+from phonolid.decoder.nnet.network import unit_rms
+from phonolid.decoder.nnet.whisper import STRIDE, WhisperEncoder, find_encoder
 from phonolid.decoder.recogniser import Recogniser
 from phonolid.decoder.speech import Speech
-from phonolid.decoder.whisper import STRIDE, WhisperEncoder, find_encoder
 from phonolid.models.counts import Counts
-from phonolid.system.tokenizer import Tokens
+from phonolid.system.tokenizer import TokenStats
 
 LOCATION_VARIABLE = "PHONOLID_ENCODER"
 
@@ -62,23 +62,23 @@ class EncoderTokenizer:
         name = Path(self.settings.model).name if os.path.isabs(self.settings.model) else self.settings.model
         return EncoderTokenizer(self.recogniser, self.settings.model_copy(update={"model": name}), self.checksum)
 
-    def tokenize(self, pieces: Sequence[Speech], is_speech: Sequence[np.ndarray] = ()) -> Tokens:
+    def tokenize(self, chunks: Sequence[Speech], is_speech: Sequence[np.ndarray] = ()) -> TokenStats:
         """For each layer, two blocks of sums: of the frames, and of their distance from their mean.
 
-        `is_speech` saves running the recogniser, if it has just heard these pieces.
+        `is_speech` saves running the recogniser, if it has just heard these chunks.
         """
-        verdicts = is_speech or [self.recogniser.listen(piece.features).is_speech for piece in pieces]
-        firsts = np.cumsum([0, *(len(piece.stretches) for piece in pieces)])
+        verdicts = is_speech or [self.recogniser.forward(chunk.features).is_speech for chunk in chunks]
+        firsts = np.cumsum([0, *(len(chunk.spans) for chunk in chunks)])
         sums = np.zeros((len(self.settings.layers), 2, firsts[-1], 1, 1 + self.encoder.width), np.float32)
         seconds = np.zeros(firsts[-1])
-        for first, piece, verdict in zip(firsts, pieces, verdicts, strict=False):
-            if piece.samples is None or not verdict.any():
+        for first, chunk, verdict in zip(firsts, chunks, verdicts, strict=False):
+            if chunk.samples is None or not verdict.any():
                 continue
-            rate, spoken = self.recogniser.features.sample_rate, np.flatnonzero(piece.kept)[verdict]
-            layers = np.array([unit_rms(layer)[0] for layer in self.encoder(piece.samples, rate, spoken)])
-            for row, stretch in enumerate(piece.stretches, first):
-                if (own := layers[:, rows_during(stretch, verdict, STRIDE)]).size:
-                    seconds[row], sums[:, :, row, 0, 0] = verdict[stretch].sum() / FRAMES_PER_SECOND, own.shape[1]
+            rate, spoken = self.recogniser.features.sample_rate, np.flatnonzero(chunk.kept)[verdict]
+            layers = np.array([unit_rms(layer)[0] for layer in self.encoder(chunk.samples, rate, spoken)])
+            for row, span in enumerate(chunk.spans, first):
+                if (own := layers[:, rows_during(span, verdict, STRIDE)]).size:
+                    seconds[row], sums[:, :, row, 0, 0] = verdict[span].sum() / FRAMES_PER_SECOND, own.shape[1]
                     sums[:, 0, row, 0, 1:] = own.sum(axis=1)
                     sums[:, 1, row, 0, 1:] = np.abs(own - own.mean(axis=1, keepdims=True)).sum(axis=1)
-        return Tokens([Counts((), (), tuple(block for layer in sums for block in layer))], seconds, verdicts)
+        return TokenStats([Counts((), (), tuple(block for layer in sums for block in layer))], seconds, verdicts)

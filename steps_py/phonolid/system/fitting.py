@@ -1,85 +1,78 @@
-"""Fit the parts of a system, each on outputs that the part before it gave for speakers it had not heard."""
+"""Fit the parts of a system, each on outputs that the part before it gave for speakers outside its training data."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
-from phonolid.models.calibration import Calibration
+from phonolid.models.calibration import AffineCalibrator, Calibration
 from phonolid.models.counts import Batch, Batches, Counts
-from phonolid.models.folds import out_of_fold
-from phonolid.models.logistic import WeightedSum
-from phonolid.system.rows import Rows
-from phonolid.system.system import FittedBackend, FittedScorer
+from phonolid.models.cross_validation import CrossValidation
+from phonolid.models.parts import Backend, FittedBackend, FittedScorer
+from phonolid.system.train_set import TrainSet
 
-NO_FOLD = -1
-
-
-class Scorer(Protocol):
-    def fit(self, batches: Batches, classes: int) -> FittedScorer: ...
-
-
-class Backend(Protocol):
-    def fit(self, inputs: np.ndarray, seconds: np.ndarray, labels: np.ndarray, classes: int) -> FittedBackend: ...
+FitScorer = Callable[[Batches, int], FittedScorer]
 
 
 @dataclass(frozen=True)
 class CountStore:
-    """The counts of many rows, read a part at a time."""
+    """The counts of a training set, read a part at a time. A label of -1 keeps a row out of training."""
 
     parts: Sequence[tuple[int, Callable[[], Sequence[Counts]]]]
     """Each part's number of rows, and how to read its streams."""
-    rows: Rows
+    rows: TrainSet
 
-    def batches(self, labels: np.ndarray, chosen: np.ndarray) -> Batches:
-        columns = labels, self.rows.seconds, self.rows.voices, self.rows.background
-        return lambda: (Batch(streams, *(own[rows] for own in columns)) for rows, streams in self._read(chosen))
+    def batches(self, labels: np.ndarray, mask: np.ndarray | bool = True) -> Batches:
+        columns = labels, self.rows.seconds, self.rows.speakers, self.rows.background
+        mask = mask & (labels >= 0)
+        return lambda: (Batch(streams, *(column[rows] for column in columns)) for rows, streams in self._read(mask))
 
-    def scores(self, scorer: FittedScorer, chosen: np.ndarray) -> np.ndarray:
-        return np.concatenate([scorer.score(streams).astype(np.float32) for _, streams in self._read(chosen)])
+    def fit(self, fit: FitScorer, labels: np.ndarray, mask: np.ndarray | bool = True) -> FittedScorer:
+        return fit(self.batches(labels, mask), int(labels.max()) + 1)
 
-    def _read(self, chosen: np.ndarray) -> Iterator[tuple[np.ndarray, Sequence[Counts]]]:
+    def scores(self, scorer: FittedScorer, mask: np.ndarray) -> np.ndarray:
+        return np.concatenate([scorer.score(streams).astype(np.float32) for _, streams in self._read(mask)])
+
+    def oof_scores(self, fit: FitScorer, labels: np.ndarray, test_mask: np.ndarray) -> np.ndarray:
+        folds = CrossValidation(self.rows.folds, test_mask=test_mask)
+        return folds.predict(lambda mask: self.fit(fit, labels, mask), self.scores)
+
+    def _read(self, mask: np.ndarray) -> Iterator[tuple[np.ndarray, Sequence[Counts]]]:
         first = 0
         for size, read in self.parts:
-            if len(rows := np.flatnonzero(chosen[first : first + size])):
+            if len(rows := np.flatnonzero(mask[first : first + size])):
                 yield first + rows, read() if len(rows) == size else [counts[rows] for counts in read()]
             first += size
 
 
-def fit_without(fold: int, scorer: Scorer, store: CountStore, labels: np.ndarray, folds: np.ndarray) -> FittedScorer:
-    """On the rows of all other folds. A label of -1 keeps a row out of training."""
-    return scorer.fit(store.batches(labels, (labels >= 0) & (folds != fold)), int(labels.max()) + 1)
-
-
-class BackHalf(NamedTuple):
+class BackendAndCalibration(NamedTuple):
     backend: FittedBackend
-    calibration: WeightedSum
-    held_out: np.ndarray
+    calibration: AffineCalibrator
+    oof_scores: np.ndarray
     """Calibrated scores of every row, from parts that were fitted without its fold."""
 
 
-def fit_back_half(
+def fit_backend_and_calibration(
     backend: Backend,
     calibration: Calibration,
     inputs: np.ndarray,
     seconds: np.ndarray,
     labels: np.ndarray,
     folds: np.ndarray,
-) -> BackHalf:
-    """`inputs` must already be held out. Rows with a label of -1 are scored but teach nothing."""
-    classes, teaches = int(labels.max()) + 1, labels >= 0
+) -> BackendAndCalibration:
+    """`inputs` must already be out of fold. Rows with a label of -1 are scored but not trained on."""
+    classes, train_mask = int(labels.max()) + 1, labels >= 0
+    cross_validation = CrossValidation(folds, train_mask)
 
-    def backend_from(rows: np.ndarray) -> FittedBackend:
-        return backend.fit(inputs[rows], seconds[rows], labels[rows], classes)
+    def fit_backend(mask: np.ndarray) -> FittedBackend:
+        return backend.fit(inputs[mask], seconds[mask], labels[mask], classes)
 
-    def calibration_from(rows: np.ndarray) -> WeightedSum:
-        return calibration.fit(raw[rows], seconds[rows], labels[rows])
+    def fit_calibration(mask: np.ndarray) -> AffineCalibrator:
+        return calibration.fit(raw_scores[mask], seconds[mask], labels[mask])
 
-    raw = out_of_fold(
-        folds, lambda f: backend_from(teaches & (folds != f)).apply(inputs[folds == f], seconds[folds == f])
+    raw_scores = cross_validation.predict(fit_backend, lambda fitted, mask: fitted.apply(inputs[mask], seconds[mask]))
+    oof_scores = cross_validation.predict(
+        fit_calibration, lambda fitted, mask: fitted.apply(raw_scores[mask, None], seconds[mask])
     )
-    held_out = out_of_fold(
-        folds, lambda f: calibration_from(teaches & (folds != f)).apply(raw[folds == f, None], seconds[folds == f])
-    )
-    return BackHalf(backend_from(teaches), calibration_from(teaches), held_out)
+    return BackendAndCalibration(fit_backend(train_mask), fit_calibration(train_mask), oof_scores)

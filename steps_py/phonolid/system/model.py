@@ -7,23 +7,25 @@ from functools import cached_property
 from phonolid.base.machine import reuse_freed_memory
 from phonolid.base.storage import storable
 from phonolid.decoder.features import FeatureSettings
-from phonolid.decoder.network import Network
+from phonolid.decoder.nnet.network import Network
 from phonolid.decoder.speech import Speech
 from phonolid.system.encoder import EncoderTokenizer
-from phonolid.system.reference import Reference
-from phonolid.system.system import Evidence, System
-from phonolid.system.tokenizer import Tokenizer, Tokens
+from phonolid.system.mismatch import MismatchModel
+from phonolid.system.system import StatsByTokenizer, System
+from phonolid.system.tokenizer import Tokenizer, TokenStats
 
 
-@storable("Model", "tokenizers system reference unknown_prior enrolment_margin")
+@storable("Model", "tokenizers system reference unknown_prior enrolment_margin priors")
 @dataclass(frozen=True)
 class Model:
     tokenizers: Mapping[str, Tokenizer | EncoderTokenizer]
     system: System
-    reference: Reference | None
+    mismatch: MismatchModel | None
     unknown_prior: float
     enrolment_margin: float
     """What an enrolled language must win by, as a share of a typical language's own score."""
+    priors: Mapping[str, float] | None = None
+    """Each language's weight in the default prior, on a scale where 1 is typical. None for equal priors."""
 
     @property
     def features(self) -> FeatureSettings:
@@ -37,14 +39,14 @@ class Model:
                 _ = tokenizer.encoder.session
         return self
 
-    def tokenize(self, pieces: Sequence[Speech]) -> Evidence:
-        evidence: dict[str, Tokens] = {}
+    def tokenize(self, chunks: Sequence[Speech]) -> StatsByTokenizer:
+        stats: dict[str, TokenStats] = {}
         for name, tokenizer in self.tokenizers.items():
             if isinstance(tokenizer, EncoderTokenizer) and name in self._earlier_with_same_network:
-                evidence[name] = tokenizer.tokenize(pieces, evidence[self._earlier_with_same_network[name]].is_speech)
+                stats[name] = tokenizer.tokenize(chunks, stats[self._earlier_with_same_network[name]].is_speech)
             else:
-                evidence[name] = tokenizer.tokenize(pieces)
-        return evidence
+                stats[name] = tokenizer.tokenize(chunks)
+        return stats
 
     @cached_property
     def _earlier_with_same_network(self) -> dict[str, str]:

@@ -2,42 +2,32 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
 
 import numpy as np
 
 from phonolid.base.storage import storable
 from phonolid.decoder.speech import SHORTEST_SPEECH_SECONDS
+from phonolid.models.calibration import AffineCalibrator
 from phonolid.models.counts import Counts
-from phonolid.models.logistic import WeightedSum
+from phonolid.models.parts import FittedBackend, FittedScorer
 from phonolid.models.scores import Scores
-from phonolid.system.tokenizer import Tokens
+from phonolid.system.tokenizer import TokenStats
 
-Evidence = Mapping[str, Tokens]
+StatsByTokenizer = Mapping[str, TokenStats]
 """What each tokenizer made of the same utterances."""
 
 
-class FittedScorer(Protocol):
-    def score(self, streams: Sequence[Counts]) -> np.ndarray:
-        """[rows, streams, outputs]."""
+def rows_of(stats: StatsByTokenizer, rows: np.ndarray) -> dict[str, TokenStats]:
+    return {name: token_stats[rows] for name, token_stats in stats.items()}
 
 
-class FittedBackend(Protocol):
-    def apply(self, inputs: np.ndarray, seconds: np.ndarray) -> np.ndarray:
-        """From [rows, streams, outputs] to [rows, languages]."""
+def streams_of(stats: StatsByTokenizer, tokenizers: Sequence[str]) -> list[Counts]:
+    return [counts for name in tokenizers for counts in stats[name].streams]
 
 
-def rows_of(evidence: Evidence, rows: np.ndarray) -> dict[str, Tokens]:
-    return {name: tokens[rows] for name, tokens in evidence.items()}
-
-
-def streams_of(evidence: Evidence, tokenizers: Sequence[str]) -> list[Counts]:
-    return [counts for name in tokenizers for counts in evidence[name].streams]
-
-
-def speech_seconds(evidence: Evidence, tokenizers: Sequence[str]) -> np.ndarray:
+def speech_seconds(stats: StatsByTokenizer, tokenizers: Sequence[str]) -> np.ndarray:
     """The strictest speech detector decides."""
-    seconds = np.min([evidence[name].seconds for name in tokenizers], axis=0)
+    seconds = np.min([stats[name].seconds for name in tokenizers], axis=0)
     return np.where(seconds >= SHORTEST_SPEECH_SECONDS, seconds, 0)
 
 
@@ -48,8 +38,8 @@ class Scoring:
     classes: tuple[str, ...]
     scorer: FittedScorer
 
-    def outputs(self, utterances: Sequence[str], evidence: Evidence, languages: Sequence[str]) -> np.ndarray:
-        return self.scorer.score(streams_of(evidence, self.tokenizers))
+    def outputs(self, utterances: Sequence[str], stats: StatsByTokenizer, languages: Sequence[str]) -> np.ndarray:
+        return self.scorer.score(streams_of(stats, self.tokenizers))
 
 
 @storable("Members", "systems")
@@ -61,8 +51,8 @@ class Members:
     def tokenizers(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(name for system in self.systems for name in system.front.tokenizers))
 
-    def outputs(self, utterances: Sequence[str], evidence: Evidence, languages: Sequence[str]) -> np.ndarray:
-        return side_by_side([system.score(utterances, evidence) for system in self.systems], languages)
+    def outputs(self, utterances: Sequence[str], stats: StatsByTokenizer, languages: Sequence[str]) -> np.ndarray:
+        return side_by_side([system.score(utterances, stats) for system in self.systems], languages)
 
 
 def side_by_side(members: Sequence[Scores], languages: Sequence[str]) -> np.ndarray:
@@ -77,10 +67,10 @@ class System:
     languages: tuple[str, ...]
     front: Scoring | Members
     backend: FittedBackend
-    calibration: WeightedSum
+    calibration: AffineCalibrator
 
-    def score(self, utterances: Sequence[str], evidence: Evidence) -> Scores:
-        seconds = speech_seconds(evidence, self.front.tokenizers)
-        raw = self.backend.apply(self.front.outputs(utterances, evidence, self.languages), seconds)
+    def score(self, utterances: Sequence[str], stats: StatsByTokenizer) -> Scores:
+        seconds = speech_seconds(stats, self.front.tokenizers)
+        raw = self.backend.apply(self.front.outputs(utterances, stats, self.languages), seconds)
         values = self.calibration.apply(raw[:, None], seconds)
         return Scores(tuple(utterances), self.languages, np.where(seconds[:, None] > 0, values, np.nan), seconds)

@@ -17,7 +17,7 @@ from phonolid.base.storage import storable
 from phonolid.decoder.forward_backward import ForwardBackward
 from phonolid.decoder.frames import Frames
 from phonolid.decoder.recogniser import Recogniser
-from phonolid.decoder.speech import Speech
+from phonolid.decoder.speech import Speech, no_speech
 from phonolid.decoder.viterbi import PhonePath, Viterbi
 from phonolid.models.counts import Counts, StoredTable, stack_streams
 
@@ -40,37 +40,40 @@ class Counting(Settings):
 
 
 @dataclass(frozen=True)
-class Tokens:
+class TokenStats:
     streams: list[Counts]
     """One for each grammar."""
     seconds: np.ndarray
     """Of speech, in each row."""
     is_speech: Sequence[np.ndarray] = ()
-    """Fresh from a recogniser: which frames of each piece it took for speech."""
+    """Fresh from a recogniser: which frames of each chunk it took for speech."""
 
-    def __getitem__(self, rows: np.ndarray) -> "Tokens":
-        return Tokens([own[rows] for own in self.streams], self.seconds[rows])
+    def __getitem__(self, rows: np.ndarray) -> "TokenStats":
+        return TokenStats([own[rows] for own in self.streams], self.seconds[rows])
 
-    def __add__(self, other: "Tokens") -> "Tokens":
-        return Tokens(list(map(operator.add, self.streams, other.streams)), self.seconds + other.seconds)
+    def __add__(self, other: "TokenStats") -> "TokenStats":
+        return TokenStats(list(map(operator.add, self.streams, other.streams)), self.seconds + other.seconds)
 
-    def pooled(self, groups: np.ndarray, count: int) -> "Tokens":
-        return Tokens([own.pooled(groups, count) for own in self.streams], np.bincount(groups, self.seconds, count))
+    def pooled(self, groups: np.ndarray, count: int) -> "TokenStats":
+        return TokenStats([own.pooled(groups, count) for own in self.streams], np.bincount(groups, self.seconds, count))
 
     @classmethod
-    def stack(cls, parts: Sequence["Tokens"]) -> "Tokens":
+    def stack(cls, parts: Sequence["TokenStats"]) -> "TokenStats":
         streams = stack_streams(part.streams for part in parts)
         return cls(streams, np.concatenate([part.seconds for part in parts]))
 
 
-def save_tokens(path: Path, tokens: Tokens) -> None:
-    streams = [(own.symbols, [StoredTable.of(table) for table in own.ngrams], own.sums) for own in tokens.streams]
-    storage.save(path, (streams, tokens.seconds))
+def save_stats(path: Path, token_stats: TokenStats) -> None:
+    streams = [
+        (own.symbols, [StoredTable.of(table) for table in own.ngrams], own.first_order_stats)
+        for own in token_stats.streams
+    ]
+    storage.save(path, (streams, token_stats.seconds))
 
 
-def load_tokens(path: Path) -> Tokens:
+def load_stats(path: Path) -> TokenStats:
     streams, seconds = storage.load(path)
-    return Tokens(
+    return TokenStats(
         [Counts(symbols, tuple(t.table() for t in tables), sums) for symbols, tables, sums in streams], seconds
     )
 
@@ -114,21 +117,20 @@ class Tokenizer:
         stay = self.recogniser.phone_loop()
         return [ForwardBackward(stay, grammar, self.counting.scale, self.counted) for grammar in self.grammars]
 
-    def tokenize(self, pieces: Sequence[Speech]) -> Tokens:
+    def tokenize(self, chunks: Sequence[Speech]) -> TokenStats:
         """With the fused decoder: likelihoods are computed once for all grammars."""
         parts, verdicts = [], []
         batch: list[Frames] = []
-        nothing = Speech(np.empty((0, self.recogniser.features.cepstra), np.float32), np.empty(0, bool))
-        for piece in pieces or [nothing]:
+        for chunk in chunks or [no_speech(self.recogniser.features)]:
             # Large enough to spread the cost of making sparse tables, and small enough for memory.
             if sum(frames.loglikes.size for frames in batch) > _LOGLIKES_AT_ONCE or len(batch) > _ROWS_AT_ONCE:
                 parts.append(self._count(batch))
                 batch = []
-            heard = self.recogniser.listen(piece.features)
-            batch += map(heard.during, piece.stretches)
+            heard = self.recogniser.forward(chunk.features)
+            batch += map(heard.during, chunk.spans)
             verdicts.append(heard.is_speech)
-        tokens = replace(Tokens.stack([*parts, self._count(batch)]), is_speech=verdicts)
-        return tokens if pieces else tokens[np.arange(0)]
+        token_stats = replace(TokenStats.stack([*parts, self._count(batch)]), is_speech=verdicts)
+        return token_stats if chunks else token_stats[np.arange(0)]
 
     def count_paths(self, paths: Iterable[PhonePath]) -> Counts:
         symbol_of = np.cumsum(self.counted) - 1
@@ -140,7 +142,7 @@ class Tokenizer:
             sequences.append(symbols[self.counted[path.phones]])
         return Counts.of_sequences(self.symbols, sequences, self.counting.order)
 
-    def _count(self, batch: Sequence[Frames]) -> Tokens:
+    def _count(self, batch: Sequence[Frames]) -> TokenStats:
         if self.counting.counts == "best":
             paths = [self.viterbi.best_paths(frames.loglikes) for frames in batch]
             streams = [self.count_paths(own) for own in zip(*paths, strict=True)]
@@ -151,4 +153,6 @@ class Tokenizer:
                 for search in self.forward_backward
             ]
         sums = tuple(map(np.stack, zip(*(frames.sums() for frames in batch), strict=True)))
-        return Tokens([replace(streams[0], sums=sums), *streams[1:]], np.array([frames.seconds for frames in batch]))
+        return TokenStats(
+            [replace(streams[0], first_order_stats=sums), *streams[1:]], np.array([frames.seconds for frames in batch])
+        )

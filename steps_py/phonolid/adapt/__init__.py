@@ -1,0 +1,1 @@
+"""Train a model, or enrol a language, from labelled audio alone."""

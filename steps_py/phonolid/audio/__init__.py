@@ -1,0 +1,1 @@
+"""Decode, resample, chunk and perturb audio."""

@@ -1,0 +1,1 @@
+"""The phone network, its training, and pretrained encoders."""

@@ -1,0 +1,117 @@
+"""A small time-delay network: state likelihoods for a phone loop, a speech detector, and frame embeddings."""
+
+import functools
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from phonolid.base.storage import storable
+from phonolid.decoder.features import spliced
+from phonolid.decoder.frames import STRIDE, Frames, NnetOutput
+from phonolid.decoder.simd import kernel
+
+INPUT_CONTEXT = 4
+_SOFTENING = 0.7
+SPEECH_LOG_ODDS, _SURE, _CHANGE_COST = 3.5, 3.0, 50.0
+"""Speech is most of the training data, so it must win by a margin; and it must last about a second to interrupt."""
+Weights = dict[str, np.ndarray]
+
+
+class BlockTrace(NamedTuple):
+    """What training needs of one block's forward pass."""
+
+    normed: np.ndarray
+    scale: np.ndarray
+    context: np.ndarray
+    hidden: np.ndarray
+
+
+def unit_rms(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    scale = (np.einsum("td,td->t", values, values)[:, None] / values.shape[1] + np.float32(1e-6)) ** np.float32(-0.5)
+    return values * scale, scale
+
+
+def forward(weights: Weights, dilations: tuple[int, ...], inputs: np.ndarray) -> tuple[np.ndarray, list[BlockTrace]]:
+    """Residual blocks, each of which sees one step `dilation` before and after. Returns the last block's output."""
+    stream = inputs @ weights["input"]
+    traces = []
+    for n, dilation in enumerate(dilations):
+        normed, scale = unit_rms(stream)
+        steps = np.arange(len(stream))[:, None] + np.array([-dilation, 0, dilation])
+        context = normed.take(steps, axis=0, mode="clip").reshape(len(stream), -1)
+        hidden = context @ weights[f"expand{n}"]
+        hidden += weights[f"bias{n}"]
+        np.maximum(hidden, 0, out=hidden)
+        stream += hidden @ weights[f"reduce{n}"]
+        traces.append(BlockTrace(normed, scale, context, hidden))
+    return stream, traces
+
+
+@storable("Network", "weights dilations log_priors centre whitener")
+@dataclass(frozen=True)
+class Network:
+    """Head 0 tells speech from other sound. Head 1 gives the phone loop's states, and the last the finest classes."""
+
+    weights: Weights
+    dilations: tuple[int, ...]
+    log_priors: np.ndarray
+    """[phones, states per phone]. The first phone is silence."""
+    centre: np.ndarray
+    whitener: np.ndarray
+    """With `centre`, maps the top layer to its principal components, largest first."""
+
+    @functools.cached_property
+    def _weights(self) -> Weights:
+        return {name: values.astype(np.float32) for name, values in self.weights.items()}
+
+    def top_layer(self, features: np.ndarray) -> np.ndarray:
+        stream, _ = forward(self._weights, self.dilations, spliced(features, INPUT_CONTEXT, INPUT_CONTEXT, STRIDE))
+        return unit_rms(stream)[0]
+
+    def forward(self, features: np.ndarray) -> Frames:
+        top = self.top_layer(features) if len(features) else np.empty((0, len(self.centre)), np.float32)
+        is_speech = self._find_speech(top)
+        top = top[is_speech]
+        logits = self._logits(top, 1)
+        phones = _softmax(logits).reshape(len(top), *self.log_priors.shape).sum(axis=2)
+        finest = sum(name.startswith("head_bias") for name in self.weights) - 1
+        steps = NnetOutput(
+            phones, _softmax(self._logits(top, finest) * _SOFTENING), (top - self.centre) @ self.whitener
+        )
+        loglikes = np.repeat(logits - self.log_priors.ravel(), STRIDE, axis=0)
+        return Frames(loglikes, np.repeat(is_speech, STRIDE)[: len(features)], steps)
+
+    def equals(self, other: object) -> bool:
+        return isinstance(other, Network) and all(
+            np.array_equal(own, other.weights.get(name, ())) for name, own in self.weights.items()
+        )
+
+    def _logits(self, top: np.ndarray, head: int) -> np.ndarray:
+        return top @ self._weights[f"head{head}"] + self._weights[f"head_bias{head}"]
+
+    def _find_speech(self, top: np.ndarray) -> np.ndarray:
+        logits = self._logits(top, 0)
+        return speech_runs(np.clip(logits[:, 1] - logits[:, 0] - SPEECH_LOG_ODDS, -_SURE, _SURE))
+
+
+@kernel
+def speech_runs(log_odds: np.ndarray) -> np.ndarray:
+    """The best division into speech and other sound when each change costs something: a two-state Viterbi search."""
+    leads = np.empty(len(log_odds))
+    lead = 0.0
+    for t in range(len(log_odds)):
+        leads[t] = lead = min(max(lead, -_CHANGE_COST), _CHANGE_COST) + log_odds[t]
+    is_speech = np.empty(len(log_odds), np.bool_)
+    threshold = 0.0
+    for t in range(len(log_odds) - 1, -1, -1):
+        is_speech[t] = leads[t] > threshold
+        threshold = -_CHANGE_COST if is_speech[t] else _CHANGE_COST
+    return is_speech
+
+
+def _softmax(logits: np.ndarray) -> np.ndarray:
+    shares = logits - logits.max(axis=1, keepdims=True)
+    np.exp(shares, out=shares)
+    shares /= shares.sum(axis=1, keepdims=True)
+    return shares

@@ -1,0 +1,71 @@
+"""Apply a model's mismatch diagnostics to sets of unlabelled audio."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from phonolid.base.errors import AudioError, PhonolidError
+from phonolid.corpus.datadir import Utterance, read_data_dir
+from phonolid.decoder.speech import SHORTEST_SPEECH_SECONDS
+from phonolid.identify.identifier import Identifier
+from phonolid.identify.inputs import expand
+from phonolid.identify.stream import Request, Stream
+from phonolid.system.mismatch import TRAINING
+from phonolid.system.system import StatsByTokenizer
+
+
+@dataclass(frozen=True)
+class Message:
+    data: str
+    file: str
+    confidence: float | None = None
+    percentile: float | None = None
+    problem: str | None = None
+
+
+def gather_sets(names: Sequence[str], data_dirs: Sequence[Path]) -> dict[str, list[Utterance]]:
+    """Files that are named one by one form one set."""
+    sets: dict[str, list[Utterance]] = {}
+    for name in names:
+        try:
+            sets.setdefault(name if os.path.isdir(name) else "(files)", []).extend(expand(name))
+        except PhonolidError as error:
+            raise PhonolidError(f"{name}: {error}.") from None
+    return sets | {str(folder): read_data_dir(folder) for folder in data_dirs}
+
+
+def diagnose_sets(
+    identifier: Identifier, sets: Mapping[str, Sequence[Utterance]], jobs: int | None
+) -> tuple[list[Message], dict[str, dict[str, float | None]]]:
+    """Each message's confidence, and the correlation of phone frequencies between all sets and the training data."""
+    if not (reference := identifier.model.mismatch):
+        raise PhonolidError("This model holds no phone statistics of its training data. Use the shipped one.")
+
+    def speech_stats(stream: Stream) -> StatsByTokenizer | None:
+        accumulator = stream.busiest()
+        return accumulator.stats if accumulator.seconds >= SHORTEST_SPEECH_SECONDS else None
+
+    def batches(name: str) -> Iterator[tuple[list[str], StatsByTokenizer]]:
+        for utterance, stats in identifier.map_streams(speech_stats, sets[name], Request(), jobs):
+            if stats is None or isinstance(stats, AudioError):
+                problems[utterance.id] = str(stats or "no speech")
+            else:
+                yield [utterance.id], stats
+
+    problems: dict[str, str] = {}
+    confidences, correlations = reference.diagnose({name: batches(name) for name in sets})
+    messages = [
+        Message(name, utterance.id, problem=problems[utterance.id])
+        if (confidence := confidences[name].get(utterance.id)) is None
+        else Message(name, utterance.id, confidence, float(reference.percentile(confidence)))
+        for name, utterances in sets.items()
+        for utterance in utterances
+    ]
+    names = [TRAINING, *sets]
+    return messages, {
+        a: {b: None if np.isnan(r) else r for b, r in zip(names, row, strict=True)}
+        for a, row in zip(names, correlations.tolist(), strict=True)
+    }

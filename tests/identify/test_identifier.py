@@ -1,0 +1,130 @@
+"""The Python interface."""
+
+import json
+import zipfile
+
+import numpy as np
+import pytest
+import soxr
+
+import phonolid
+from phonolid.identify.decision import Decision
+from phonolid.system.bundle import FORMAT, SHIPPED
+from synthetic import RATE, speak, write_speech
+
+AA, CC = speak("aa", "new", 0, words=100)[0], speak("cc", "other", 0, words=10)[0]
+
+
+@pytest.fixture(scope="module")
+def identifier(bundle):
+    return phonolid.load(bundle)
+
+
+def test_arrays_of_any_type_rate_and_gain(identifier):
+    clean = identifier.identify(CC, RATE)
+    for samples, rate in [
+        ((CC * 30000).astype(np.int16), RATE),
+        (soxr.resample(CC, RATE, 44100) * 0.01, 44100),
+        (np.stack([CC, -CC]), RATE),
+    ]:
+        found = identifier.identify(samples, rate)
+        assert (found.language, found.channels) == ("cc", None) and found.confidence == pytest.approx(
+            clean.confidence, abs=0.05
+        )
+    assert identifier.identify(np.zeros(0), RATE).status == "no_speech"
+    assert "NaN" in identifier.identify(np.full(RATE, np.nan), RATE).error
+
+
+def test_a_stream_ends_where_a_whole_array_does(identifier):
+    stream = identifier.stream(RATE)
+    assert stream.result().status == "no_speech"
+    for block in np.array_split(AA, 9):
+        stream.feed(block)
+        assert stream.result().language == "aa"
+    assert stream.result() == identifier.identify(AA, RATE)
+
+
+def test_the_channels_of_a_call_are_not_mixed(identifier):
+    call = np.column_stack([np.pad(CC, (0, len(AA) - len(CC))), AA])
+    found = identifier.identify(call, RATE)
+    assert (found.language, found.channel, [own.language for own in found.channels]) == ("aa", 1, ["cc", "aa"])
+    assert identifier.identify(call, RATE, channel=0).language == "cc"
+    assert "no channel 2" in identifier.identify(call, RATE, channel=2).error
+    quiet = identifier.identify(np.column_stack([0 * CC, CC]), RATE, each_channel=True)
+    assert [own.status for own in quiet.channels] == ["no_speech", "ok"]
+
+
+def test_max_seconds_caps_the_speech(identifier):
+    found = identifier.identify(np.concatenate([np.zeros(5 * RATE), CC, AA]), RATE, max_seconds=3)
+    assert (found.language, found.speech_seconds) == ("cc", pytest.approx(3, abs=0.25))
+
+
+def test_narrowing_and_the_closed_set(bundle):
+    assert phonolid.load(bundle, languages=["AA", "no"]).identify(CC, RATE).language == "unknown"
+    assert set(phonolid.load(bundle, languages=["aa", "no"], closed_set=True).identify(CC, RATE).posteriors) == {
+        "aa",
+        "no",
+    }
+    with pytest.raises(phonolid.PhonolidError, match="Did you mean 'aa'"):
+        phonolid.load(bundle, languages=["aaa"])
+
+
+def test_priors():
+    known, scores = ["a", "b", "unknown"], np.log([2.0, 1, 1])
+    assert Decision(known, 0.2).posteriors(scores) == pytest.approx({"a": 8 / 14, "b": 4 / 14, "unknown": 2 / 14})
+    assert Decision(known, 0.2, priors={"b": 0.7}).posteriors(scores) == pytest.approx(
+        {"a": 4 / 12, "b": 7 / 12, "unknown": 1 / 12}
+    )
+    with pytest.raises(phonolid.PhonolidError, match="at most 1"):
+        Decision(known, 0.2, priors={"a": 0.7, "b": 0.7})
+
+
+def test_the_explanation_names_sequences_of_the_winner(identifier):
+    why = identifier.identify(AA, RATE, explain=True).explanation
+    assert why.winner == "aa" and why.phones.count("a") > 10
+    said = speak("aa", "new", 0, words=100)[1].replace(" ", "")
+    assert len(why.sequences) >= 3 and all(own.phones.replace(" ", "") in said for own in why.sequences[:3])
+    assert why.sequences[0].weight >= why.sequences[-1].weight > 0
+
+
+def test_one_file_for_each_language_still_makes_a_model(bundle, tmp_path):
+    for name in ("dd", "cc"):
+        write_speech(tmp_path / "mine" / name / "only.wav", name, words=60)
+    report = phonolid.train(tmp_path / "mine", tmp_path / "model", model=bundle)
+    assert (report.error, report.few_speakers) == (None, ["cc", "dd"])
+    assert phonolid.load(tmp_path / "model", closed_set=True).identify(CC, RATE).language == "cc"
+
+
+def test_a_bundle_holds_only_json_and_arrays(bundle):
+    with zipfile.ZipFile(bundle) as archive:
+        assert all(name.endswith((".json", ".npy")) for name in archive.namelist())
+        assert b'"/' not in archive.read("index.json")
+
+
+def test_damaged_and_later_bundles_are_refused(bundle, tmp_path):
+    data, path = bundle.read_bytes(), tmp_path / "model"
+    middle = len(data) // 2
+    for damaged in (b"", data[:middle], data[:middle] + bytes(20) + data[middle + 20 :]):
+        path.write_bytes(damaged)
+        with pytest.raises(phonolid.PhonolidError, match="damaged"):
+            phonolid.load(path)
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("index.json", json.dumps({"fields": {"format": FORMAT + 1}}))
+    with pytest.raises(phonolid.PhonolidError, match="Upgrade phonolid"):
+        phonolid.load(path)
+
+
+def test_the_shipped_model_opens_and_takes_no_tone_for_speech():
+    identifier = phonolid.load()
+    assert " ".join(identifier.languages) == "ar de en es et fa fr it ja nl ru sv tr zh"
+    assert all(path.stat().st_size <= 10_000_000 for path in SHIPPED.glob("*.zip"))
+    time = np.arange(10 * RATE) / RATE
+    busy = (np.sin(2 * np.pi * 480 * time) + np.sin(2 * np.pi * 620 * time)) * (time % 1 < 0.5)
+    assert identifier.identify(busy, RATE).status == "no_speech"
+
+
+def test_many_files_come_back_in_order_from_any_number_of_cores(identifier, corpus):
+    paths = sorted(corpus.glob("audio/test_*.wav"), reverse=True)
+    results = list(identifier.identify_files(paths, jobs=3))
+    assert [result.file for result in results] == list(map(str, paths))
+    assert [result.language for result in results] == [identifier.identify(path).language for path in paths]
