@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phonolid.audio.blocking import Chunk
+from phonolid.audio.chunking import Chunk
 from phonolid.decoder.features import FRAMES_PER_SECOND
 from phonolid.decoder.speech import Speech
 from phonolid.identify.windows import Windows, window_spans

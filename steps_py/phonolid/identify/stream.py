@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phonolid.audio.blocking import Chunk, Chunker
+from phonolid.audio.chunking import Chunk, Chunker
 from phonolid.audio.recording import Resampler, array_audio
 from phonolid.base.errors import AudioError, PhonolidError
 from phonolid.base.parallel import in_threads
