@@ -50,8 +50,8 @@ def train(
     target = _writable(output, overwrite)
     found = read_data_dir(Path(folder), ["utt2lang"]) if data_dir else read_language_folders(Path(folder))
     utterances = [u._replace(language=fold_label(u.language or "", {})) for u in found] if data_dir else found
-    taught, report = training.train(load_bundle(model).ready(), utterances, jobs)
-    save_bundle(_writable(target, overwrite), taught)
+    trained, report = training.train(load_bundle(model).ready(), utterances, jobs)
+    save_bundle(_writable(target, overwrite), trained)
     return report
 
 
@@ -70,8 +70,8 @@ def enroll(
 
     target = _writable(output, overwrite)
     utterances = _of_language(Path(folder), language) if data_dir else read_one_language(Path(folder), language)
-    taught, report = training.enroll(load_bundle(model).ready(), utterances, language, jobs)
-    save_bundle(_writable(target, overwrite), taught)
+    trained, report = training.enroll(load_bundle(model).ready(), utterances, language, jobs)
+    save_bundle(_writable(target, overwrite), trained)
     return report
 
 

@@ -1,9 +1,10 @@
-"""Turn labelled audio into the counts that a model is taught from."""
+"""Turn labelled audio into the counts that a model is trained on."""
 
 import functools
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,21 +44,23 @@ def extract_stats(model: Model, utterances: Sequence[Utterance], jobs: int | Non
     """Tokenize the audio and perturbed copies of it. The counts wait on disk, so any amount fits in memory."""
     jobs, recordings = jobs or cores(), list(by_recording(utterances).values())
     size = int(np.clip(len(recordings) // (4 * jobs), 1, _RECORDINGS_PER_TASK))
-    tasks = [[u for own in recordings[at : at + size] for u in own] for at in range(0, len(recordings), size)]
+    tasks = [list(chain.from_iterable(recordings[at : at + size])) for at in range(0, len(recordings), size)]
     rows, parts, unreadable = [], [], dict[str, str]()
     with tempfile.TemporaryDirectory(prefix="phonolid-") as folder:
-        finished = in_processes(lambda own: _Reader(model, Path(folder)).read(own), tasks, min(jobs, len(tasks)))
-        for done in tqdm(finished, "Listening", len(tasks), leave=False, delay=2, disable=None):
+        finished = in_processes(lambda task: _Reader(model, Path(folder)).read(task), tasks, min(jobs, len(tasks)))
+        for done in tqdm(finished, "Extracting", len(tasks), leave=False, delay=2, disable=None):
             rows += done.rows
             parts += [(count, functools.partial(_read_streams, path)) for count, path in done.parts]
             unreadable |= done.unreadable
-        heard = {row.name for row in rows if row.seconds >= SHORTEST_SPEECH_SECONDS}
-        if mute := sorted({u.language or "" for u in utterances} - {u.language for u in utterances if u.id in heard}):
+        with_speech = {row.name for row in rows if row.seconds >= SHORTEST_SPEECH_SECONDS}
+        if empty := sorted(
+            {u.language or "" for u in utterances} - {u.language for u in utterances if u.id in with_speech}
+        ):
             causes = [f"\n  {name}: {cause}" for name, cause in list(unreadable.items())[:10]]
-            raise PhonolidError(f"No speech was found for {', '.join(mute)}. Check that audio.{''.join(causes)}")
-        arranged = make_folds(rows, _FOLDS)
-        silent = [u.id for u in utterances if u.id not in heard and u.id not in unreadable]
-        yield TrainingSet(arranged, CountStore(parts, arranged), unreadable, silent)
+            raise PhonolidError(f"No speech was found for {', '.join(empty)}. Check that audio.{''.join(causes)}")
+        train_set = make_folds(rows, _FOLDS)
+        silent = [u.id for u in utterances if u.id not in with_speech and u.id not in unreadable]
+        yield TrainingSet(train_set, CountStore(parts, train_set), unreadable, silent)
 
 
 class _Done(NamedTuple):
@@ -82,16 +85,16 @@ class _Reader:
     def _read_one(self, utterance: Utterance, audio: Audio) -> None:
         settings, names = self._model.features, self._model.system.front.tokenizers
         language, recording = utterance.language or "", utterance.recording or utterance.id
-        # Files of unknown speakers may all be one voice, so they count as one; folds then divide the files.
-        voice = utterance.speaker or f"someone who speaks {language}"
+        # Files of unknown speakers may all be one person's, so they count as one; folds then divide the files.
+        speaker = utterance.speaker or f"someone who speaks {language}"
         for versions in extract_with_copies(utterance, audio, settings, _COPIES):
             stats = self._model.tokenize([version.speech for version in versions])
             seconds = speech_seconds(stats, names)
-            seconds *= seconds[0] > 0  # noise added to silence is not speech
+            seconds *= seconds[0] > 0  # the recogniser found no speech in the original
             self._waiting.append(TokenStats(streams_of(stats, names), seconds))
             for n, length in enumerate(seconds.tolist()):
                 uses = Roles(scorer=True, backend=not n, dev=not n)
-                self._done.rows.append(TrainExample(utterance.id, language, voice, recording, length, uses))
+                self._done.rows.append(TrainExample(utterance.id, language, speaker, recording, length, uses))
             if len(self._waiting) * len(versions) >= _ROWS_PER_PART:
                 self._write()
 

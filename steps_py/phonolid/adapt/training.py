@@ -1,4 +1,4 @@
-"""Teach a model languages from labelled audio alone: replace its languages (`train`), or add one (`enroll`)."""
+"""Adapt a model with labelled audio alone: replace its languages (`train`), or add one (`enroll`)."""
 
 import re
 from collections.abc import Sequence
@@ -22,9 +22,9 @@ from phonolid.system.train_set import thin_languages
 
 ENOUGH_SPEAKERS = 3
 _CAUTION = 0.7
-"""Without enough speakers, scores are scaled by at most this: voices that were heard flatter the model."""
+"""Without enough speakers, scores are scaled by at most this: the training speakers flatter the model."""
 _SAME_LANGUAGE = 0.4
-"""A background language is the one being taught if that speech gets this share of the score that its own would."""
+"""A background language is the new one if the new speech gets this share of the score expected for it."""
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,9 @@ class TrainReport:
     minutes: dict[str, float]
     """Of speech, by language."""
     few_speakers: list[str]
-    """Languages with unnamed or too few speakers. Any figure holds for the same voices only."""
+    """Languages with unnamed or too few speakers. Any figure holds for the same speakers only."""
     error: float | None
-    """By cross-validation, among the languages taught. None where it cannot be measured."""
+    """By cross-validation, among the new languages. None where it cannot be measured."""
     error_interval: tuple[float, float] | None
     no_longer_background: list[str]
     unreadable: dict[str, str]
@@ -54,21 +54,21 @@ def train(base: Model, utterances: Sequence[Utterance], jobs: int | None) -> tup
         scale = _CAUTION
         measurable = len(languages) > 1 and not thin_languages(rows)
         if measurable:
-            held_out, truth = parts.cross_validate(training_set, labels), labels[rows.dev_mask]
-            wrong = held_out.argmax(axis=1) != truth
+            oof_scores, truth = parts.cross_validate(training_set, labels), labels[rows.dev_mask]
+            wrong = oof_scores.argmax(axis=1) != truth
             speakers = truth * len(labels) + rows.speakers[rows.dev_mask]
             error, interval = float(wrong.mean()), rate_interval(wrong, speakers.tolist())
-            fitted = Calibration(offsets=False, duration=False).fit(held_out, rows.seconds[rows.dev_mask], truth)
+            fitted = Calibration(offsets=False, duration=False).fit(oof_scores, rows.seconds[rows.dev_mask], truth)
             scale = min(float(fitted.weights[0]), _CAUTION if few else np.inf)
         calibration = AffineCalibrator(
             scale * system.calibration.weights, system.calibration.duration_exponent, np.zeros(len(system.languages))
         )
-        reference = None
+        mismatch = None
         if base.mismatch and measurable and base.mismatch.tokenizers == system.front.tokenizers:  # no encoder
-            reference = fit_mismatch_model(
+            mismatch = fit_mismatch_model(
                 system.front.tokenizers, training_set.store, np.where(rows.dev_mask, labels, -1)
             )
-        model = replace(base, system=replace(system, calibration=calibration), mismatch=reference)
+        model = replace(base, system=replace(system, calibration=calibration), mismatch=mismatch)
         return model, TrainReport(
             _minutes(training_set), few, error, interval, dropped, training_set.unreadable, training_set.silent
         )
@@ -96,14 +96,14 @@ def enroll(base: Model, utterances: Sequence[Utterance], language: str, jobs: in
 
 
 class _Parts:
-    """What can be taught: a linear classifier, alone or under the open-set back end."""
+    """What can be adapted: a linear classifier, alone or under the open-set back end."""
 
     def __init__(self, model: Model) -> None:
         self.system = system = model.system
         front, has_usual_backend = system.front, isinstance(system.backend, OpenSet | SumBackend)
         if not (isinstance(front, Scoring) and isinstance(front.scorer, LinearClasses) and has_usual_backend):
             raise PhonolidError(
-                "Only a model with `scorer: lda` and its default back end can be taught. Use the shipped one."
+                "Only a model with `scorer: lda` and its default back end can be adapted. Use the shipped one."
             )
         self.front, self.classes, self.margin = front, front.scorer, model.enrolment_margin
         self.targets = [name for name in system.languages if name != UNKNOWN]
@@ -114,15 +114,15 @@ class _Parts:
     ) -> tuple[System, list[str]]:
         """Old targets that are not kept join the background. Also returns the languages that leave it."""
         old = self.front.classes
-        taught = self.classes.fit_classes(training_set.store.batches(labels, labels >= 0), len(languages))
+        added = self.classes.fit_classes(training_set.store.batches(labels, labels >= 0), len(languages))
         if keep_targets:
-            taught = replace(taught, offsets=taught.offsets - self.margin * taught.typical_signal / 2)
+            added = replace(added, offsets=added.offsets - self.margin * added.typical_signal / 2)
         kept = self.targets if keep_targets else []
         dropped = self._same_languages(training_set, languages, labels) - set(kept)
         position = {name: old.index(name) for name in kept} | {name: len(old) + n for n, name in enumerate(languages)}
         targets = sorted(position)
         background = [name for name in old if name not in dropped and name not in kept] if self.background else []
-        scorer = self.classes.joined(taught).regrouped(
+        scorer = self.classes.joined(added).regrouped(
             [[n] for n in (*map(position.__getitem__, targets), *map(old.index, background))]
         )
         columns = (*targets, *[UNKNOWN] * bool(background))
@@ -133,7 +133,7 @@ class _Parts:
         return system, sorted(dropped - set(self.targets))
 
     def cross_validate(self, training_set: TrainingSet, labels: np.ndarray) -> np.ndarray:
-        """Held-out scores of the unperturbed rows, calibrated as the base model would."""
+        """Out-of-fold scores of the unperturbed rows, calibrated as the base model would."""
         rows, store = training_set.rows, training_set.store
 
         scores, seconds = store.oof_scores(self.classes.fit_classes, labels, rows.dev_mask), rows.seconds[rows.dev_mask]
@@ -141,13 +141,13 @@ class _Parts:
         return replace(self.system.calibration, offsets=np.zeros(1)).apply(raw[:, None], seconds)
 
     def _same_languages(self, training_set: TrainingSet, languages: Sequence[str], labels: np.ndarray) -> set[str]:
-        """The old classes that are among the languages taught, by their code or, under any name, by their sound."""
+        """The old classes that are among the new languages, by their code or, under any name, by their sound."""
         clean = training_set.rows.dev_mask
         scores = training_set.store.scores(self.classes, clean)[:, 0]
         means = np.array([scores[labels[clean] == n].mean(axis=0) for n in range(len(languages))])
         likeness = means / (1e-12 - self.classes.offsets)
         codes = {re.split(r"[-_.]", name.casefold())[0] for name in languages}
-        alike = {self.front.classes[own.argmax()] for own in likeness if own.max() > _SAME_LANGUAGE}
+        alike = {self.front.classes[row.argmax()] for row in likeness if row.max() > _SAME_LANGUAGE}
         named = {name for name in self.front.classes if name.casefold() in codes or name in languages}
         return (named | alike) - {UNKNOWN}
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from phonolid.adapt.training import TrainReport
 
 
-def _teaching_options(command: Callable[..., None]) -> Callable[..., None]:
+def _training_options(command: Callable[..., None]) -> Callable[..., None]:
     for option in (
         options.jobs,
         click.option("--force", "overwrite", is_flag=True, help="Overwrite the output if it exists."),
@@ -32,7 +32,7 @@ def _source(folder: Path | None, data_dir: Path | None) -> Path:
 
 
 @click.command()
-@_teaching_options
+@_training_options
 def train(folder: Path | None, data_dir: Path | None, output: Path, **settings: Any) -> None:
     """Make a model for your own languages, from FOLDER/LANGUAGE/SPEAKER/file or FOLDER/LANGUAGE/file."""
     from phonolid import api
@@ -54,13 +54,13 @@ def train(folder: Path | None, data_dir: Path | None, output: Path, **settings: 
 
 @click.command()
 @click.option("--language", required=True, metavar="CODE", help="What to call the new language.")
-@_teaching_options
+@_training_options
 def enroll(folder: Path | None, data_dir: Path | None, language: str, output: Path, **settings: Any) -> None:
     """Add one language to a model, from FOLDER/SPEAKER/file or FOLDER/file."""
     from phonolid import api
 
     report = api.enroll(_source(folder, data_dir), language, output, data_dir=bool(data_dir), **settings)
-    advice = "No speakers, or fewer than 3, are named. More voices, as SPEAKER/file, help more than more minutes."
+    advice = "No speakers, or fewer than 3, are named. More speakers, as SPEAKER/file, help more than more minutes."
     _finish(report, [advice] * bool(report.few_speakers), output, folder)
 
 

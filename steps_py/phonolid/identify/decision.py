@@ -53,8 +53,8 @@ class Decision:
         return log_sum_exp(scores[..., None, :] + self._log_mixing)
 
     def posteriors(self, scores: np.ndarray, seconds: float = _AMPLE_SECONDS) -> dict[str, float]:
-        doubt = 2 * np.log(min(seconds / _AMPLE_SECONDS, 1)) * self._needs_ample_speech
-        joint = self.log_likelihoods(scores + doubt) + self.log_priors
+        discount = 2 * np.log(min(seconds / _AMPLE_SECONDS, 1)) * self._needs_ample_speech
+        joint = self.log_likelihoods(scores + discount) + self.log_priors
         values = np.exp(joint - log_sum_exp(joint))
         return {self.answers[n]: float(values[n]) for n in np.argsort(-values, kind="stable")}
 

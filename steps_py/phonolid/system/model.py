@@ -23,7 +23,7 @@ class Model:
     mismatch: MismatchModel | None
     unknown_prior: float
     enrolment_margin: float
-    """What an enrolled language must win by, as a share of a typical language's own score."""
+    """What an enrolled language must win by, as a share of the score that a typical language gives its speech."""
     priors: Mapping[str, float] | None = None
     """Each language's weight in the default prior, on a scale where 1 is typical. None for equal priors."""
 
@@ -50,7 +50,7 @@ class Model:
 
     @cached_property
     def _earlier_with_same_network(self) -> dict[str, str]:
-        networks = [(name, own.recogniser.acoustics) for name, own in self.tokenizers.items()]
+        networks = [(name, tokenizer.recogniser.acoustics) for name, tokenizer in self.tokenizers.items()]
         return {
             name: earlier
             for n, (name, network) in enumerate(networks)

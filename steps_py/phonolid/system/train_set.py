@@ -18,7 +18,7 @@ class Roles(NamedTuple):
     scorer: bool = True
     backend: bool = True
     dev: bool = True
-    """Whether it needs a held-out score, for the back end or for a fusion."""
+    """Whether it needs an out-of-fold score, for the back end or for a fusion."""
     background: bool = False
 
 
@@ -64,12 +64,12 @@ class TrainSet:
 
 
 def make_folds(rows: Sequence[TrainExample], folds: int, targets: Sequence[str] | None = None) -> TrainSet:
-    """TrainSet without speech, and background rows in a target language, stay listed but are not used."""
+    """Rows without speech, and background rows in a target language, stay listed but are not used."""
     if not rows:
         raise PhonolidError("There is no audio to learn from.")
-    names, spoken, speakers, recordings, lengths, uses = zip(*rows, strict=True)
+    names, row_languages, speakers, recordings, lengths, uses = zip(*rows, strict=True)
     scorer_mask, backend_mask, dev_mask, background = np.array(uses).T
-    languages, seconds = np.array([language or UNKNOWN for language in spoken]), np.array(lengths)
+    languages, seconds = np.array([language or UNKNOWN for language in row_languages]), np.array(lengths)
     background = background | (languages == UNKNOWN)
     present = set(languages[(scorer_mask | backend_mask) & ~background].tolist())
     refuse(
@@ -81,11 +81,11 @@ def make_folds(rows: Sequence[TrainExample], folds: int, targets: Sequence[str] 
     )
     is_target = np.isin(languages, list(targets or present))
     usable = (seconds >= SHORTEST_SPEECH_SECONDS) & ~(background & is_target)
-    teaches = usable & (is_target | background)
-    if silent := set(targets or present) - set(languages[teaches].tolist()):
+    trainable = usable & (is_target | background)
+    if silent := set(targets or present) - set(languages[trainable].tolist()):
         raise PhonolidError(f"No speech was found in the training audio of {', '.join(sorted(silent))}. Check it.")
     groups, single_speaker_languages = fold_groups(languages.tolist(), speakers, recordings)
-    # Background languages are held out whole, because `unknown` must be judged on languages that were never heard.
+    # Background languages are held out whole, because `unknown` must be judged on unseen languages.
     named = background & (languages != UNKNOWN) & (len(set(languages[background].tolist()) - {UNKNOWN}) >= folds)
     elsewhere = {speaker for speaker, is_background in zip(speakers, named, strict=True) if not is_background}
     groups = [f"language {row.language}" if whole else g for row, g, whole in zip(rows, groups, named, strict=True)]
@@ -93,7 +93,7 @@ def make_folds(rows: Sequence[TrainExample], folds: int, targets: Sequence[str] 
     classes = np.where(background, UNKNOWN, languages)
     strata = list(zip(classes.tolist(), usable.tolist(), scorer_mask.tolist(), strict=True))
     single = tuple(language for language in single_speaker_languages if language in (targets or present))
-    masks = scorer_mask & teaches, backend_mask & teaches, dev_mask & usable, background
+    masks = scorer_mask & trainable, backend_mask & trainable, dev_mask & usable, background
     return TrainSet(
         names, languages, seconds, _speaker_numbers(rows), assign_folds(groups, strata, folds), *masks, single
     )
@@ -105,14 +105,14 @@ def _speaker_numbers(rows: Sequence[TrainExample]) -> np.ndarray:
         speech[row.language][row.speaker] -= row.seconds
     number = {
         (language, speaker): n
-        for language, own in speech.items()
-        for n, speaker in enumerate(sorted(own, key=own.__getitem__))
+        for language, totals in speech.items()
+        for n, speaker in enumerate(sorted(totals, key=totals.__getitem__))
     }
     return np.array([number[row.language, row.speaker] for row in rows])
 
 
 def _tie_speakers(groups: list[str], speakers: Sequence[str], named: np.ndarray, elsewhere: set[str]) -> list[str]:
-    """A background speaker who is also heard in another language goes wherever that speech goes."""
+    """A background speaker who also speaks another language goes wherever that speech goes."""
     home: dict[str, str] = {speaker: speaker for speaker in elsewhere}
     return [
         home.setdefault(speaker, group) if whole else group
@@ -121,7 +121,7 @@ def _tie_speakers(groups: list[str], speakers: Sequence[str], named: np.ndarray,
 
 
 def thin_languages(rows: TrainSet) -> list[str]:
-    """The classes whose speech all lies in one fold, so that no held-out score can be had for them."""
+    """The classes whose speech all lies in one fold, so that no out-of-fold score can be had for them."""
     classes = np.where(rows.background, UNKNOWN, rows.languages)
     pairs = set(zip(classes[rows.backend_mask].tolist(), rows.folds[rows.backend_mask].tolist(), strict=True))
     return sorted(language for language, count in Counter(language for language, _ in pairs).items() if count < 2)
