@@ -1,7 +1,7 @@
 """A model: everything that turns audio into a language."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from phonolid.base.machine import reuse_freed_memory
@@ -9,13 +9,14 @@ from phonolid.base.storage import storable
 from phonolid.decoder.features import FeatureSettings
 from phonolid.decoder.nnet.network import Network
 from phonolid.decoder.speech import Speech
+from phonolid.system.card import ModelCard
 from phonolid.system.encoder import EncoderTokenizer
 from phonolid.system.mismatch import MismatchModel
 from phonolid.system.system import StatsByTokenizer, System
 from phonolid.system.tokenizer import Tokenizer, TokenStats
 
 
-@storable("Model", "tokenizers system reference unknown_prior enrolment_margin priors")
+@storable("Model", "tokenizers system reference unknown_prior enrolment_margin priors card")
 @dataclass(frozen=True)
 class Model:
     tokenizers: Mapping[str, Tokenizer | EncoderTokenizer]
@@ -26,6 +27,8 @@ class Model:
     """What an enrolled language must win by, as a share of the score that a typical language gives its speech."""
     priors: Mapping[str, float] | None = None
     """Each language's weight in the default prior, on a scale where 1 is typical. None for equal priors."""
+    card: ModelCard = field(default_factory=ModelCard)
+    """Empty in format 1."""
 
     @property
     def features(self) -> FeatureSettings:
