@@ -35,7 +35,8 @@ def write_phone_loop(space: Workspace, recogniser: Recogniser) -> None:
     stay, gmm = recogniser.phone_loop().ravel(), recogniser.acoustics
     if not isinstance(gmm, Gmm):
         gmm = Gmm(np.tile([0, -0.5, 0], (len(stay), 1)), np.arange(len(stay) + 1))
-    gmms = [_gmm_text(own) for own in np.split(gmm.coefficients.astype(np.float64), gmm.bounds[1:-1])]
+    by_state = zip(*(np.split(values, gmm.bounds[1:-1]) for values in gmm.parameters()), strict=True)
+    gmms = [_gmm_text(*parameters) for parameters in by_state]
     _write_monophones(space, np.log([stay, 1 - stay]).T.ravel(), gmms, gmm.coefficients.shape[1] // 2)
 
 
@@ -51,11 +52,8 @@ def _write_monophones(space: Workspace, log_probs: np.ndarray, gmms: Sequence[st
     space.run("gmm-copy model.txt final.mdl")
 
 
-def _gmm_text(coefficients: np.ndarray) -> str:
-    linear, quadratic = np.hsplit(coefficients[:, :-1], 2)
-    precision = -2 * quadratic
-    weights = np.exp(coefficients[:, -1] + 0.5 * (np.log(2 * np.pi / precision) + linear**2 / precision).sum(axis=1))
-    parts = {"WEIGHTS": weights, "MEANS_INVVARS": linear, "INV_VARS": precision}
+def _gmm_text(weights: np.ndarray, means: np.ndarray, variances: np.ndarray) -> str:
+    parts = {"WEIGHTS": weights, "MEANS_INVVARS": means / variances, "INV_VARS": 1 / variances}
     return "".join(f" <{tag}> {_matrix_text(values)}" for tag, values in parts.items())
 
 
