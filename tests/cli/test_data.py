@@ -70,7 +70,7 @@ def test_subset():
 
 
 def test_subset_refuses_unknown_names():
-    assert "Did you mean 'de'?" in str(run("subset all out --languages dee").exception)
+    assert "That is Persian (fa). Valid: de, en." in str(run("subset all out --languages Persian").exception)
     Path("ids").write_text("nobody\n")
     assert "ids:1: the directory has no 'nobody'" in str(run("subset all out --utterances ids").exception)
 

@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
-from phonolid.base.errors import refuse, suggest
+from phonolid.base.errors import refuse
 from phonolid.base.tables import canonical, read_records
 from phonolid.corpus.datadir import Utterance
-from phonolid.corpus.labels import fold_label
+from phonolid.corpus.languages import language_hint, selects
 
 
 def of_languages(utterances: Sequence[Utterance], languages: Collection[str], where: str) -> list[Utterance]:
@@ -18,11 +18,11 @@ def of_languages(utterances: Sequence[Utterance], languages: Collection[str], wh
 
 
 def _labels_of(languages: Collection[str], labels: set[str], where: str) -> set[str]:
-    folded = {label: fold_label(label, {}, languages) for label in labels if label}
-    present = set(folded.values())
-    absent = (name for name in languages if name not in present)
-    refuse([f"{where} has no language '{name}'. {suggest(name, present)}" for name in absent])
-    return {label for label, language in folded.items() if language in languages}
+    selected = {name: {label for label in labels if label and selects(name, label)} for name in languages}
+    present = {label.split(".")[0] for label in labels if label}
+    absent = (name for name in languages if not selected[name])
+    refuse([f"{where} has no language '{name}'. {language_hint(name, present)}" for name in absent])
+    return set().union(*selected.values())
 
 
 def in_list(utterances: Sequence[Utterance], path: Path, name_of: Callable[[Utterance], str]) -> list[Utterance]:
