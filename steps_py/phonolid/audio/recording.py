@@ -2,17 +2,19 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import soxr
 
+from phonolid.audio.samples import MOST_CHANNELS, as_samples
 from phonolid.base.errors import AudioError
 
-LOWEST_RATE, HIGHEST_RATE, MOST_CHANNELS = 4_000, 768_000, 64
+LOWEST_RATE, HIGHEST_RATE = 4_000, 768_000
 BLOCK_SAMPLES = 1 << 18
 
 
-@dataclass(frozen=True)
+@dataclass
 class Audio:
     """An open recording."""
 
@@ -22,6 +24,8 @@ class Audio:
     """Blocks at the recording's own rate, from a given sample on."""
     length: int | None = None
     """In samples, where the header gives it."""
+    warning: str | None = None
+    """What is missing from the file. It may not be known until the audio has been read."""
 
     def __post_init__(self) -> None:
         if not LOWEST_RATE <= self.rate <= HIGHEST_RATE:
@@ -68,21 +72,14 @@ class Resampler:
         return self._stream.resample_chunk(self._nothing, last=True) if self._stream else self._nothing
 
 
-def array_audio(samples: np.ndarray, rate: int) -> Audio:
-    """Audio from [samples] or [samples, channels], of any numeric type."""
-    if samples.ndim not in (1, 2) or samples.dtype.kind not in "fiu":
-        raise AudioError("audio must be a numeric array of [samples] or [samples, channels]")
-    columns = samples[:, None] if samples.ndim == 1 else samples
-    if columns.shape[1] > MOST_CHANNELS >= len(columns):  # [channels, samples], as some libraries give it
-        columns = columns.T
-    full_scale = 1.0 if samples.dtype.kind == "f" else 2.0 ** (8 * samples.dtype.itemsize - 1)
-    offset = np.float32(samples.dtype.kind == "u")
+def array_audio(audio: Any, rate: int, coding: str | None = None) -> Audio:
+    """Audio from whatever `as_samples` takes."""
+    samples = as_samples(audio, coding)
 
     def read_from(first: int) -> Iterator[np.ndarray]:
-        for at in range(first, len(columns), BLOCK_SAMPLES):
-            yield columns[at : at + BLOCK_SAMPLES].astype(np.float32) / np.float32(full_scale) - offset
+        return (samples[at : at + BLOCK_SAMPLES] for at in range(first, len(samples), BLOCK_SAMPLES))
 
-    return Audio(rate, columns.shape[1], read_from, len(columns))
+    return Audio(rate, samples.shape[1], read_from, len(samples))
 
 
 def _limited(blocks: Iterable[np.ndarray], samples: int) -> Iterator[np.ndarray]:

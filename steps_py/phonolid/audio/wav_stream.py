@@ -8,6 +8,8 @@ from typing import IO, NamedTuple
 import numpy as np
 import soundfile
 
+from phonolid.audio.samples import RAW_CODINGS as RAW_CODINGS
+
 _WAV_CODINGS = {
     (1, 8): "PCM_U8",
     (1, 16): "PCM_16",
@@ -21,7 +23,6 @@ _WAV_CODINGS = {
 _SAMPLE_BYTES = {subtype: bits // 8 for (_, bits), subtype in _WAV_CODINGS.items()}
 _EXTENSIBLE = 0xFFFE
 _LONGEST_HEADER = 1 << 24
-RAW_CODINGS = {"mulaw": "ULAW", "alaw": "ALAW", "s16le": "PCM_16"}
 
 
 class RawFormat(NamedTuple):
