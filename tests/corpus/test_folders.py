@@ -3,7 +3,7 @@ import os
 import pytest
 
 from phonolid.base.errors import PhonolidError
-from phonolid.corpus.folders import DEEPEST_NESTING, find_audio, read_language_folders, read_one_language
+from phonolid.corpus.folders import DEEPEST_NESTING, find_audio, scan_folder
 
 
 def touch(folder, *names):
@@ -44,11 +44,11 @@ def test_nesting_has_a_limit(tmp_path):
 
 
 def test_a_missing_folder_is_named(tmp_path):
-    with pytest.raises(PhonolidError, match="Cannot list .*gone: No such file"):
+    with pytest.raises(PhonolidError, match="gone: it cannot be listed .No such file"):
         find_audio(tmp_path / "gone")
 
 
-def test_an_unreadable_folder_is_named(tmp_path, monkeypatch):
+def test_an_unreadable_folder_and_a_pipe_are_named_and_the_rest_is_found(tmp_path, monkeypatch):
     def scan(folder, real=os.scandir):  # root could read a folder that is really locked
         if folder.name == "locked":
             raise PermissionError(13, "Permission denied")
@@ -56,29 +56,9 @@ def test_an_unreadable_folder_is_named(tmp_path, monkeypatch):
 
     (tmp_path / "locked").mkdir()
     monkeypatch.setattr(os, "scandir", scan)
-    with pytest.raises(PhonolidError, match="locked: Permission denied"):
+    with pytest.raises(PhonolidError, match="locked: it cannot be listed .Permission denied"):
         find_audio(tmp_path)
-
-
-def test_folders_give_languages_speakers_and_unique_ids(tmp_path):
-    touch(tmp_path, "de/a b.wav", "de/a_b.wav", "de/a_b-2.wav", "en/Ann Lee/day1/x.wav")
-    assert [(u.id, u.language, u.speaker) for u in read_language_folders(tmp_path)] == [
-        ("de-a_b", "de", None),
-        ("de-a_b-2", "de", None),
-        ("de-a_b-3", "de", None),
-        ("Ann_Lee-en-day1-x", "en", "Ann_Lee"),
-    ]
-
-
-def test_one_language(tmp_path):
-    touch(tmp_path, "ann/x.wav", "x.wav")
-    assert [(u.id, u.speaker) for u in read_one_language(tmp_path, "cy")] == [("ann-cy-x", "ann"), ("cy-x", None)]
-
-
-@pytest.mark.parametrize(
-    ("names", "message"), [(["en/x.wav", "loose.wav"], "loose.wav has no language"), (["en/x.txt"], "holds no audio")]
-)
-def test_refusals(tmp_path, names, message):
-    touch(tmp_path, *names)
-    with pytest.raises(PhonolidError, match=message):
-        read_language_folders(tmp_path)
+    touch(tmp_path, "x.wav", "notes.txt")
+    os.mkfifo(tmp_path / "pipe.wav")
+    names = [[path.name for path in paths] for paths in scan_folder(tmp_path)]
+    assert names == [["x.wav"], ["notes.txt"], ["locked", "pipe.wav"]]

@@ -88,7 +88,7 @@ def test_every_bad_row_is_reported_and_nothing_is_written(tmp_path):
         ("file,audio,language\na.wav,a.wav,en\n", "'file' and 'audio' could each be the path"),
         ("path,language\n", "no rows"),
         ("path,language,start,end\na.wav,en,n/a,1\n", "an end but no start"),
-        ("path,language\na.wav,en\nsub/b.wav,EN\n", "EN and en differ only in case"),
+        ("path,language\na.wav,b1\nsub/b.wav,B1\n", "B1 and b1 differ only in case"),
         ("id,path,language\nx,a.wav,en\nx,sub/b.wav,en\n", "'x' is already on line 2"),
         ("path,language\ncat a.wav |,en\n", "there is no file 'cat a.wav"),
     ],
@@ -114,3 +114,10 @@ def test_a_file_name_stays_one_word_of_its_command(tmp_path):
     arguments = (tmp_path / "out/wav.scp").read_text().split(" ffmpeg ")[1].removesuffix("|\n")
     words = subprocess.run(["bash", "-c", f"printf '%s\\n' {arguments}"], capture_output=True, text=True).stdout
     assert f"file:{utterance.source.location}" in words.splitlines()
+
+
+def test_labels_are_written_as_codes_and_dialects_are_kept(tmp_path):
+    record(tmp_path, "c.wav", "d.wav")
+    rows = "path,language\na.wav,German\nsub/b.wav,deu\nc.wav,nan\nd.wav,chinese.wu\n"
+    assert "German as de, deu as de" in imported(tmp_path, rows, split=False).notes[0]
+    assert sorted(u.language for u in read_data_dir(tmp_path / "out")) == ["chinese.wu", "de", "de", "nan"]

@@ -12,7 +12,9 @@ from phonolid.base.errors import PhonolidError, refuse
 from phonolid.base.files import replacing
 
 LONGEST_LINE = 1_000_000
-_HEADER_SEARCH_LINES = 20
+HEADER_SEARCH_LINES = 20
+DELIMITERS = "\t,;|"
+Headed = tuple[list[str], Iterator[tuple[int, list[str]]]]
 _INVISIBLE = "\ufeff\u200b\x1a"  # byte-order marks also turn up inside files that were concatenated
 
 
@@ -63,21 +65,26 @@ def column_name(cell: str) -> str:
 
 
 def read_headed(
-    path: Path, is_header: Callable[[list[str]], bool], expected: str, delimiters: str = "\t,;|"
-) -> tuple[list[str], Iterator[tuple[int, list[str]]]]:
-    """The header and numbered rows of a delimited table, with cells trimmed.
+    path: Path, is_header: Callable[[list[str]], bool], expected: str, delimiters: str = DELIMITERS
+) -> Headed:
+    """The header and numbered rows of a delimited table, with cells trimmed."""
+    if not (table := find_header(path, read_lines(path), is_header, delimiters)):
+        raise PhonolidError(f"{path}: found no header line. It needs {expected}.")
+    return table
 
-    The header is the first line that `is_header` accepts, so titles above it are passed over. It fixes the delimiter.
-    """
-    lines = read_lines(path)
-    for number, line in itertools.islice(lines, _HEADER_SEARCH_LINES):
+
+def find_header(
+    path: Path, lines: Iterator[tuple[int, str]], is_header: Callable[[list[str]], bool], delimiters: str = DELIMITERS
+) -> Headed | None:
+    """The header is the first line that `is_header` accepts, so titles are passed over. It fixes the delimiter."""
+    for number, line in itertools.islice(lines, HEADER_SEARCH_LINES):
         for delimiter in delimiters:
             _, header = next(_split_rows(path, iter([(number, line)]), delimiter, strict=False), (0, []))
             while header and not header[-1]:
                 header.pop()
             if header and is_header(header):
                 return header, _checked(path, header, _split_rows(path, lines, delimiter, strict=True))
-    raise PhonolidError(f"{path}: found no header line. It needs {expected}.")
+    return None
 
 
 def _split_rows(

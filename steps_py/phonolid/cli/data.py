@@ -32,28 +32,41 @@ def _parse_shares(context: click.Context, parameter: click.Parameter, text: str 
 
 
 @data.command("import")
-@click.argument("source", type=click.Path(exists=True, path_type=Path))
+@click.argument("source", type=click.Path(exists=True, path_type=Path), nargs=-1, metavar="[SOURCE]")
 @_output
+@click.option("--data-dir", type=FOLDER, help="Read this Kaldi data directory instead. Commands in wav.scp are run.")
+@click.option("--audio-dir", type=FOLDER, help="Where a table's relative paths start.  [default: the table's folder]")
 @click.option(
     "--shares",
     callback=_parse_shares,
     metavar="NAME=SHARE,...",
-    help="The splits to draw.  [default: the table's own, or else train=80,dev=10,test=10]",
+    help="The splits to draw.  [default: the table's, or else train=80,dev=10,test=10]",
 )
 @click.option("--no-split", is_flag=True, help="Make OUTPUT itself one data directory.")
 @_seed
-def import_(source: Path, output: Path, shares: dict[str, float] | None, no_split: bool, seed: int) -> None:
-    """Make data directories from folders or a table.
+def import_(
+    source: tuple[Path, ...],
+    output: Path,
+    data_dir: Path | None,
+    audio_dir: Path | None,
+    shares: dict[str, float] | None,
+    no_split: bool,
+    seed: int,
+) -> None:
+    """Make data directories from folders, a table or a manifest.
 
-    SOURCE is a folder of LANGUAGE/SPEAKER/file or LANGUAGE/file, or a CSV or TSV table with the columns path and
-    language, and any of speaker, text, split, id, start, end and channel. The splits, which share no speaker, are
-    written to OUTPUT/train and so on.
+    SOURCE is a folder of LANGUAGE/SPEAKER/file or LANGUAGE/file; a CSV or TSV table with the columns path and
+    language, and any of speaker, text, split, id, start, end and channel; or a JSON-lines manifest. The splits, which
+    share no speaker, are written to OUTPUT/train and so on.
     """
     from phonolid.corpus.importing import import_corpus
 
+    if len(source) + bool(data_dir) != 1:
+        raise click.UsageError("Give one SOURCE or --data-dir, and then OUTPUT.")
     if shares and no_split:
         raise click.UsageError("Give --shares or --no-split, not both.")
-    _show(import_corpus(source, output, shares, seed, split=not no_split))
+    corpus = data_dir or source[0]
+    _show(import_corpus(corpus, output, shares, seed, not no_split, data_dir=bool(data_dir), audio_dir=audio_dir))
 
 
 @data.command()

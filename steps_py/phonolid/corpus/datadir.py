@@ -47,13 +47,18 @@ def read_data_dir(folder: Path, needs: Sequence[str] = ()) -> list[Utterance]:
     return utterances
 
 
-def inspect_data_dir(folder: Path, needs: Sequence[str], problems: list[str]) -> list[Utterance]:
-    """Like `read_data_dir`, but adds to `problems` and returns the utterances that can be used."""
+def inspect_data_dir(
+    folder: Path, needs: Sequence[str], problems: list[str], missing: dict[str, str] | None = None
+) -> list[Utterance]:
+    """Like `read_data_dir`, but adds to `problems` and returns the utterances that can be used.
+
+    Given `missing`, files that do not exist are entered there, with the message, and their utterances are kept.
+    """
     if not (folder / "wav.scp").is_file():
         raise PhonolidError(f"{folder} is not a data directory: it has no wav.scp. `phonolid data import` makes one.")
     problems += [f"{folder / name} is missing. Add it." for name in needs if not (folder / name).is_file()]
     recordings = read_keyed(folder / "wav.scp", problems)
-    sources = _sources(folder / "wav.scp", recordings, problems)
+    sources = _sources(folder / "wav.scp", recordings, problems, missing)
     segmented = (folder / "segments").is_file()
     index_path = folder / ("segments" if segmented else "wav.scp")
     index = read_keyed(index_path, problems) if segmented else recordings
@@ -87,7 +92,7 @@ def inspect_data_dir(folder: Path, needs: Sequence[str], problems: list[str]) ->
     return utterances
 
 
-def _sources(path: Path, recordings: Table, problems: list[str]) -> dict[str, Source]:
+def _sources(path: Path, recordings: Table, problems: list[str], missing: dict[str, str] | None) -> dict[str, Source]:
     sources = {}
     for key, (number, entry) in recordings.items():
         source = parse_entry(entry)
@@ -97,7 +102,11 @@ def _sources(path: Path, recordings: Table, problems: list[str]) -> dict[str, So
             sources[key] = source
         else:
             relative = "" if os.path.isabs(source.location) else " Relative paths start from the working folder."
-            problems.append(f"{path}:{number}: there is no file '{source.location}'. Correct the path.{relative}")
+            message = f"there is no file '{source.location}'. Correct the path.{relative}"
+            if missing is None:
+                problems.append(f"{path}:{number}: {message}")
+            else:
+                sources[key], missing[source.location] = source, message
     return sources
 
 

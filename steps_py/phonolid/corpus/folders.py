@@ -2,8 +2,9 @@
 
 import heapq
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from phonolid.audio.files import AUDIO_SUFFIXES
 from phonolid.audio.source import Source
@@ -14,17 +15,19 @@ DEEPEST_NESTING = 32
 _SYSTEM_FOLDERS = ("__MACOSX", "$RECYCLE.BIN", "System Volume Information", "lost+found", "@eaDir")
 
 
-def find_audio(folder: Path) -> list[Path]:
-    """Every audio file at any depth, sorted."""
-    return sorted(filter(is_audio, find_files(folder)))
+class FolderScan(NamedTuple):
+    """What a folder holds at any depth, sorted. Hidden files and folders are left out."""
+
+    audio: list[Path]
+    passed_over: list[Path]
+    """Files whose names do not end like audio."""
+    unreadable: dict[Path, str]
+    """The cause for each folder that cannot be listed, and for each pipe or device that is named like audio."""
 
 
-def is_audio(path: Path) -> bool:
-    return path.suffix.lower() in AUDIO_SUFFIXES
-
-
-def find_files(folder: Path) -> Iterator[Path]:
-    """Every file that is not hidden. A folder with several names is read once, by its real name if that is inside."""
+def scan_folder(folder: Path) -> FolderScan:
+    """A folder with several names is read once, by its real name if that is inside."""
+    scan = FolderScan([], [], {})
     waiting = [(False, 0, folder)]
     seen = set()
     while waiting:
@@ -33,20 +36,49 @@ def find_files(folder: Path) -> Iterator[Path]:
             continue
         seen.add(real)
         if depth > DEEPEST_NESTING:
-            raise PhonolidError(f"{current} is more than {DEEPEST_NESTING} folders deep. Move its files higher up.")
-        for entry in _visible_entries(current):
+            scan.unreadable[current] = f"it is more than {DEEPEST_NESTING} folders deep; move its files higher up"
+            continue
+        try:
+            entries = _visible_entries(current)
+        except OSError as error:
+            scan.unreadable[current] = f"it cannot be listed ({error.strerror}); check its path and permissions"
+            continue
+        for entry in entries:
+            path = current / entry.name
             if os.path.isdir(entry):
-                heapq.heappush(waiting, (is_linked or entry.is_symlink(), depth + 1, current / entry.name))
+                heapq.heappush(waiting, (is_linked or entry.is_symlink(), depth + 1, path))
+            elif not is_audio(path):
+                scan.passed_over.append(path)
+            elif os.path.isfile(entry) or not os.path.exists(entry):  # a broken link is reported when it is opened
+                scan.audio.append(path)
             else:
-                yield current / entry.name
+                scan.unreadable[path] = "it is a pipe or a device, not a file; name it by itself to read it"
+    return FolderScan(sorted(scan.audio), sorted(scan.passed_over), dict(sorted(scan.unreadable.items())))
+
+
+def find_audio(folder: Path) -> list[Path]:
+    """Every audio file of a folder that must be readable throughout."""
+    return _scan_whole(folder).audio
+
+
+def find_files(folder: Path) -> list[Path]:
+    scan = _scan_whole(folder)
+    return scan.audio + scan.passed_over
+
+
+def is_audio(path: Path) -> bool:
+    return path.suffix.lower() in AUDIO_SUFFIXES
+
+
+def _scan_whole(folder: Path) -> FolderScan:
+    scan = scan_folder(folder)
+    refuse([f"{path}: {cause}." for path, cause in scan.unreadable.items()])
+    return scan
 
 
 def _visible_entries(folder: Path) -> list[os.DirEntry[str]]:
-    try:
-        with os.scandir(folder) as entries:
-            return [entry for entry in entries if not entry.name.startswith(".") and entry.name not in _SYSTEM_FOLDERS]
-    except OSError as error:
-        raise PhonolidError(f"Cannot list {folder}: {error.strerror}. Check its path and permissions.") from None
+    with os.scandir(folder) as entries:
+        return [entry for entry in entries if not entry.name.startswith(".") and entry.name not in _SYSTEM_FOLDERS]
 
 
 def read_language_folders(folder: Path) -> list[Utterance]:
