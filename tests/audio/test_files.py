@@ -7,8 +7,8 @@ import soundfile
 import soxr
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from phonolid.audio.chunking import cut_chunks
 
+from phonolid.audio.chunking import cut_chunks
 from phonolid.audio.files import open_audio, open_stream
 from phonolid.audio.source import Source, format_entry, parse_entry
 from phonolid.base.errors import AudioError
