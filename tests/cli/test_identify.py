@@ -34,7 +34,7 @@ def test_files_folders_and_bad_files_come_in_input_order(bundle, tmp_path):
     found = lines(
         bundle, names[0], "./calls", "missing.wav", "silent.wav", cwd=tmp_path, status=1, env={"KALDI_ROOT": "/none"}
     )
-    assert [(own["file"], own["status"], own["language"]) for own in found] == [
+    assert [(line["file"], line["status"], line["language"]) for line in found] == [
         (names[0], "ok", "no"),
         ("./calls/a.wav", "ok", "aa"),
         ("./calls/b/é.WAV", "ok", "cc"),
@@ -59,7 +59,7 @@ def test_table_and_tsv(bundle, tmp_path):
     assert (
         table[1].startswith("aa ")
         and table[1].endswith("=cmd.wav")
-        and "heard:" in table[2]
+        and "phones:" in table[2]
         and "for aa against" in table[3]
     )
     tsv = phonolid("identify", "--model", bundle, "--format", "tsv", "=cmd.wav", cwd=tmp_path).stdout.splitlines()
@@ -80,7 +80,7 @@ def test_standard_input(bundle, tmp_path):
 
 def test_a_data_directory(bundle, corpus):
     found = lines(bundle, "--data-dir", "data/test", "--closed-set", cwd=corpus)
-    assert len(found) == 24 and np.mean([own["file"][5:7] == own["language"] for own in found]) > 0.85
+    assert len(found) == 24 and np.mean([line["file"][5:7] == line["language"] for line in found]) > 0.85
 
 
 def test_timeline_and_rttm(bundle, tmp_path):
@@ -138,12 +138,12 @@ def test_train_and_enroll(bundle, tmp_path):
         write_speech(tmp_path / f"{name}.wav", name, "new", words=15)
 
     def answers(model):
-        return [own["language"] for own in lines(model, "b1.wav", "dd.wav", "aa.wav", cwd=tmp_path)]
+        return [line["language"] for line in lines(model, "b1.wav", "dd.wav", "aa.wav", cwd=tmp_path)]
 
     said = phonolid("train", "mine", "-o", "trained", "--model", bundle, cwd=tmp_path).stdout
     assert "Error to expect" in said and "same voices" not in said and "No longer background: b1" in said
     assert answers("trained")[:2] == ["b1", "dd"]
-    taught, replaced = (own["posteriors"]["unknown"] for own in lines("trained", "dd.wav", "aa.wav", cwd=tmp_path))
+    taught, replaced = (line["posteriors"]["unknown"] for line in lines("trained", "dd.wav", "aa.wav", cwd=tmp_path))
     assert replaced > 10 * taught  # a language that the model no longer has is background now
     enrol = ["enroll", "mine/b1", "--language", "bee", "--model", bundle, "-o"]
     assert "No longer background: b1" in phonolid(*enrol, "enrolled", cwd=tmp_path).stdout  # known by its sound

@@ -47,11 +47,11 @@ def test_a_stream_ends_where_a_whole_array_does(identifier):
 def test_the_channels_of_a_call_are_not_mixed(identifier):
     call = np.column_stack([np.pad(CC, (0, len(AA) - len(CC))), AA])
     found = identifier.identify(call, RATE)
-    assert (found.language, found.channel, [own.language for own in found.channels]) == ("aa", 1, ["cc", "aa"])
+    assert (found.language, found.channel, [channel.language for channel in found.channels]) == ("aa", 1, ["cc", "aa"])
     assert identifier.identify(call, RATE, channel=0).language == "cc"
     assert "no channel 2" in identifier.identify(call, RATE, channel=2).error
     quiet = identifier.identify(np.column_stack([0 * CC, CC]), RATE, each_channel=True)
-    assert [own.status for own in quiet.channels] == ["no_speech", "ok"]
+    assert [channel.status for channel in quiet.channels] == ["no_speech", "ok"]
 
 
 def test_max_seconds_caps_the_speech(identifier):
@@ -82,8 +82,8 @@ def test_priors():
 def test_the_explanation_names_sequences_of_the_winner(identifier):
     why = identifier.identify(AA, RATE, explain=True).explanation
     assert why.winner == "aa" and why.phones.count("a") > 10
-    said = speak("aa", "new", 0, words=100)[1].replace(" ", "")
-    assert len(why.sequences) >= 3 and all(own.phones.replace(" ", "") in said for own in why.sequences[:3])
+    text = speak("aa", "new", 0, words=100)[1].replace(" ", "")
+    assert len(why.sequences) >= 3 and all(item.phones.replace(" ", "") in text for item in why.sequences[:3])
     assert why.sequences[0].weight >= why.sequences[-1].weight > 0
 
 

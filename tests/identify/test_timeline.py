@@ -24,8 +24,8 @@ def identifier(bundle):
 
 def test_changes_and_pauses_are_found_within_a_window(identifier):
     segments = identifier.identify(CALL, RATE, timeline=True).segments
-    assert [own.language for own in segments] == ["aa", "cc", "cc", "no"]
-    assert [edge for own in segments for edge in (own.start, own.end)] == pytest.approx(
+    assert [segment.language for segment in segments] == ["aa", "cc", "cc", "no"]
+    assert [edge for segment in segments for edge in (segment.start, segment.end)] == pytest.approx(
         [0, 14, 14, 27, 33, 41, 41, 57], abs=1.6
     )
 
@@ -49,7 +49,7 @@ def test_a_stream_that_is_asked_on_the_way_ends_with_the_same_segments(identifie
 @pytest.mark.parametrize("language", ["aa", "dd", "b1"])
 def test_a_short_clip_has_the_language_of_its_answer(bundle, language, seconds):
     found = phonolid.load(bundle).identify(turn(language, seconds), RATE, timeline=True)
-    assert {own.language for own in found.segments} == {found.language} - {None}
+    assert found.status == "ok" and {segment.language for segment in found.segments} == {found.language}
 
 
 def test_the_windows_of_a_chunk_add_up_to_it(identifier):

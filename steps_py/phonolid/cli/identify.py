@@ -31,7 +31,7 @@ def _priors(context: click.Context, parameter: click.Parameter, values: tuple[st
 )
 @click.option("--timeline", is_flag=True, help="Say which language is spoken when.")
 @click.option("--rttm", type=click.Path(dir_okay=False, path_type=Path), help="Write the timeline here too, as RTTM.")
-@click.option("--explain", is_flag=True, help="Show the phones heard, and the sequences that weighed most.")
+@click.option("--explain", is_flag=True, help="Show the recognised phones, and the sequences that weighed most.")
 @click.option("--channel", type=click.IntRange(0), metavar="N", help="Use only this channel, counted from 0.")
 @click.option("--each-channel", is_flag=True, help="Answer for every channel, even where they hold the same speech.")
 @click.option(

@@ -36,8 +36,16 @@ def commands() -> None:
     """Spoken language identification from phone sequences."""
 
 
-for _own in (identify.identify, train.train, train.enroll, run.run, data.data, evaluate.evaluate, diagnose.diagnose):
-    commands.add_command(_own)
+for _command in (
+    identify.identify,
+    train.train,
+    train.enroll,
+    run.run,
+    data.data,
+    evaluate.evaluate,
+    diagnose.diagnose,
+):
+    commands.add_command(_command)
 
 
 def main() -> None:

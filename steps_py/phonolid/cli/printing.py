@@ -34,7 +34,7 @@ class Printer:
     def show_partial(self, result: Result) -> None:
         """The answer so far on live input, with the latest segments only."""
         segments = result.segments or ()
-        recent = tuple(own for own in segments if own.end > segments[-1].end - _RECENT_SECONDS)
+        recent = tuple(segment for segment in segments if segment.end > segments[-1].end - _RECENT_SECONDS)
         if self._form == "jsonl":
             click.echo(json.dumps({**replace(result, segments=recent, channels=None).as_dict(), "partial": True}))
         elif recent:
@@ -47,11 +47,16 @@ class Printer:
 
     def _tsv_rows(self, result: Result) -> Iterator[str]:
         """One row for each file; with a timeline, more rows with the status `segment`."""
-        for own in (result, *(replace(c, status="channel") for c in result.channels or ())):  # type: ignore[arg-type]
-            yield tsv_line([*(getattr(own, column) for column in _TSV_COLUMNS), *[None, None] * self._timeline])
-        for own in result.channels or (result,):
-            for segment in own.segments or ():
-                cells = {"file": own.file, "status": "segment", "language": segment.language, "channel": own.channel}
+        for answer in (result, *(replace(c, status="channel") for c in result.channels or ())):  # type: ignore[arg-type]
+            yield tsv_line([*(getattr(answer, column) for column in _TSV_COLUMNS), *[None, None] * self._timeline])
+        for answer in result.channels or (result,):
+            for segment in answer.segments or ():
+                cells = {
+                    "file": answer.file,
+                    "status": "segment",
+                    "language": segment.language,
+                    "channel": answer.channel,
+                }
                 yield tsv_line([*map(cells.get, _TSV_COLUMNS), f"{segment.start:.2f}", f"{segment.end:.2f}"])
 
 
@@ -61,12 +66,12 @@ def _row(language: str, confidence: str, speech: str, second: str, file: str) ->
 
 def _table_rows(result: Result) -> Iterator[str]:
     yield _answer_row(result, f"{result.file}: {result.error}" if result.error else result.file or "")
-    for own in result.channels or (result,):
+    for answer in result.channels or (result,):
         if result.channels:
-            yield _answer_row(own, f"  channel {own.channel}")
-        yield from (plain(f"    {_clock(s.start)} to {_clock(s.end)}  {s.language}") for s in own.segments or ())
-        if why := own.explanation:
-            yield plain(f"    heard: {why.phones}")
+            yield _answer_row(answer, f"  channel {answer.channel}")
+        yield from (plain(f"    {_clock(s.start)} to {_clock(s.end)}  {s.language}") for s in answer.segments or ())
+        if why := answer.explanation:
+            yield plain(f"    phones: {why.phones}")
             sequences = ", ".join(f"[{s.phones}] {s.weight:+.2f}" for s in why.sequences)
             yield plain(f"    for {why.winner} against {why.runner_up}: {sequences or 'no phone sequence'}")
 

@@ -32,7 +32,7 @@ def decode_chunk(model: Model, chunk: Chunk, speech: Speech | None = None, with_
         moments = chunk.start + np.flatnonzero(speech.kept) / FRAMES_PER_SECOND
         is_speech = np.all([token_stats.is_speech[0] for token_stats in stats.values()], axis=0)
         spoken = (moments[span][is_speech[span]] for span in spans)
-        times = [(float(own[0]), float(own[-1]) + 1 / FRAMES_PER_SECOND) if len(own) else None for own in spoken]
+        times = [(float(at[0]), float(at[-1]) + 1 / FRAMES_PER_SECOND) if len(at) else None for at in spoken]
         windows = Windows(rows_of(stats, 1 + np.arange(len(spans))), times)
         stats = rows_of(stats, np.arange(1))
     return DecodedChunk(
@@ -42,7 +42,7 @@ def decode_chunk(model: Model, chunk: Chunk, speech: Speech | None = None, with_
 
 @dataclass(frozen=True)
 class Accumulator:
-    """All that one channel has said."""
+    """The statistics of one channel's speech so far."""
 
     stats: StatsByTokenizer = field(default_factory=dict)
     seconds: float = 0.0
@@ -54,7 +54,7 @@ class Accumulator:
             return self
         stats = decoded.stats
         if self.chunks:
-            stats = {name: self.stats[name] + own for name, own in stats.items()}
+            stats = {name: self.stats[name] + added for name, added in stats.items()}
         opening = (*self.opening, decoded.speech) if self.seconds < _OPENING_SECONDS else self.opening
         return Accumulator(stats, self.seconds + decoded.seconds, opening, self.chunks + 1)
 

@@ -24,9 +24,9 @@ def explain(model: Model, decision: Decision, accumulator: Accumulator, ranked: 
     name = next(iter(model.tokenizers))
     recogniser = model.tokenizers[name].recogniser
     search = Viterbi(recogniser.phone_loop(), recogniser.flat_grammar(), _SCALE)
-    paths = [search.best_paths(recogniser.forward(chunk.features).loglikes)[0] for chunk in opening]
-    heard = (recogniser.phones[n] for path in paths for n in path.phones)
-    phones = " ".join(phone for phone in heard if phone not in recogniser.silences)
+    paths = [search.best_paths(recogniser.forward(speech.features).loglikes)[0] for speech in opening]
+    decoded = (recogniser.phones[n] for path in paths for n in path.phones)
+    phones = " ".join(phone for phone in decoded if phone not in recogniser.silences)
     winner, runner_up = ranked[0], ranked[min(1, len(ranked) - 1)]
     counts = stats[name].streams[0]
     if not isinstance(tokenizer := model.tokenizers[name], Tokenizer):
@@ -43,7 +43,7 @@ def explain(model: Model, decision: Decision, accumulator: Accumulator, ranked: 
     scores = decision.log_likelihoods(model.system.score([""] * len(without), copies).values)
     leads = scores[:, decision.answers.index(winner)] - scores[:, decision.answers.index(runner_up)]
     weights = leads[0] - leads[1:]
-    said = np.array(counts.symbols)[
+    sequences = np.array(counts.symbols)[
         np.column_stack(np.unravel_index(candidates, (len(counts.symbols),) * len(counts.ngrams)))
     ]
     strongest = [n for n in np.argsort(-weights, kind="stable")[:_SHOWN] if weights[n] > 0]
@@ -51,5 +51,5 @@ def explain(model: Model, decision: Decision, accumulator: Accumulator, ranked: 
         phones,
         winner,
         runner_up,
-        tuple(WeightedSequence(" ".join(said[n]), round(float(weights[n]), 4)) for n in strongest),
+        tuple(WeightedSequence(" ".join(sequences[n]), round(float(weights[n]), 4)) for n in strongest),
     )

@@ -23,7 +23,7 @@ from phonolid.models.scores import UNKNOWN
 from phonolid.system.model import Model
 
 Answer = TypeVar("Answer")
-_MOST_PER_TASK = 8
+_MAX_RECORDINGS_PER_TASK = 8
 
 
 class Identifier:
@@ -62,7 +62,7 @@ class Identifier:
         if rate is None:
             raise PhonolidError("An array needs its sample rate: identify(samples, rate).")
         try:
-            return self.listen(as_utterance("", channel), array_audio(np.asarray(audio), rate), request).result()
+            return self._decode(as_utterance("", channel), array_audio(np.asarray(audio), rate), request).result()
         except AudioError as error:
             return Result(status="error", error=str(error))
 
@@ -100,18 +100,21 @@ class Identifier:
         """Cores share out the recordings or, when those are fewer, each recording's chunks."""
         jobs = jobs or cores()
         recordings = [list(same) for _, same in itertools.groupby(utterances, lambda utterance: utterance.source)]
-        workers, size = min(jobs, len(recordings)), int(np.clip(len(recordings) // (8 * jobs), 1, _MOST_PER_TASK))
+        workers, size = (
+            min(jobs, len(recordings)),
+            int(np.clip(len(recordings) // (8 * jobs), 1, _MAX_RECORDINGS_PER_TASK)),
+        )
 
         def work(task: list[list[Utterance]]) -> list[tuple[Utterance, Answer | AudioError]]:
             def answer(utterance: Utterance, audio: Audio) -> Answer:
-                return ask(self.listen(utterance, audio, request, jobs // workers))
+                return ask(self._decode(utterance, audio, request, jobs // workers))
 
-            return [pair for own in task for pair in map_audio(answer, own)]
+            return [pair for segments in task for pair in map_audio(answer, segments)]
 
         tasks = (recordings[at : at + size] for at in range(0, len(recordings), size))
         return itertools.chain.from_iterable(in_processes(work, tasks, workers))
 
-    def listen(self, utterance: Utterance, audio: Audio, request: Request, threads: int = 1) -> Stream:
+    def _decode(self, utterance: Utterance, audio: Audio, request: Request, threads: int = 1) -> Stream:
         rate = self.model.features.sample_rate
         stream = self.open_stream(request, rate, audio.channels if utterance.source.channel is None else 1)
         stream.consume(utterance_blocks(utterance, audio, rate), threads if audio.is_long else 1)
@@ -124,5 +127,5 @@ def as_utterance(path: str | os.PathLike[str], channel: int | None = None) -> Ut
 
 
 def named(result: Result, name: str) -> Result:
-    channels = result.channels and tuple(replace(own, file=name) for own in result.channels)
+    channels = result.channels and tuple(replace(channel, file=name) for channel in result.channels)
     return replace(result, file=name, channels=channels)

@@ -24,7 +24,7 @@ class WeightedSequence:
 @dataclass(frozen=True)
 class Explanation:
     phones: str
-    """The phones heard, from the start."""
+    """The recognised phones, from the start."""
     winner: str
     runner_up: str
     sequences: tuple[WeightedSequence, ...]

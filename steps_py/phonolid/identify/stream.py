@@ -47,9 +47,9 @@ class Stream:
     def __init__(self, model: Model, decision: Decision, request: Request, rate: int, channels: int = 1) -> None:
         array_audio(np.empty((0, 1)), rate)  # refuses a rate that cannot be right
         self._model, self._decision, self._request = model, decision, request
-        self._rate, own_rate = rate, model.features.sample_rate
-        self._resampler = Resampler(rate, own_rate, channels)
-        self._chunker = Chunker(own_rate)
+        self._rate, model_rate = rate, model.features.sample_rate
+        self._resampler = Resampler(rate, model_rate, channels)
+        self._chunker = Chunker(model_rate)
         timelines = [Timeline(model.system, decision) for _ in range(channels)]
         self._gathered = _Gathered([Accumulator()] * channels, timelines, set())
 

@@ -10,7 +10,7 @@ from phonolid.identify.result import Segment
 from phonolid.identify.windows import Windows
 from phonolid.system.system import System
 
-_REACH = 1
+_CONTEXT_WINDOWS = 1
 """A window is too short to judge alone, so it is scored together with this many on either side."""
 _CHANGE_COST = 2.5
 _LONGEST_PAUSE = 2.0
@@ -31,8 +31,8 @@ class Timeline:
 
     def add(self, windows: Windows) -> None:
         self._recent, self._unscored = self._recent.then(windows), self._unscored + len(windows.times)
-        self._score_all_but(_REACH)
-        self._recent = self._recent.last(2 * _REACH)
+        self._score_all_but(_CONTEXT_WINDOWS)
+        self._recent = self._recent.last(2 * _CONTEXT_WINDOWS)
 
     def finish(self, overall: str) -> tuple[Segment, ...]:
         """Where the language never changes, it is the `overall` answer, which weighs all the speech at once."""
@@ -53,10 +53,10 @@ class Timeline:
         }
         self._unscored = min(self._unscored, waiting)
         if ready:
-            scores = self._system.score([""] * len(ready), self._recent.around(list(ready), _REACH)).values
-            for interval, own in zip(ready.values(), self._decision.log_likelihoods(scores), strict=True):
-                if not np.isnan(own).any():
-                    self._advance(interval, own / (2 * _REACH + 1))  # each window is heard that many times
+            scores = self._system.score([""] * len(ready), self._recent.around(list(ready), _CONTEXT_WINDOWS)).values
+            for interval, row in zip(ready.values(), self._decision.log_likelihoods(scores), strict=True):
+                if not np.isnan(row).any():
+                    self._advance(interval, row / (2 * _CONTEXT_WINDOWS + 1))  # each window is counted that many times
 
     def _advance(self, interval: tuple[float, float], log_likelihoods: np.ndarray) -> None:
         leader = int(self._scores.argmax())

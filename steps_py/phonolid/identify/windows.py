@@ -1,4 +1,4 @@
-"""Short spans of a recording, each with its own stats: what a timeline is made of."""
+"""Short spans of a recording, each with its statistics: what a timeline is made of."""
 
 import itertools
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ class Windows:
     def then(self, later: "Windows") -> "Windows":
         if not self.times:
             return later
-        stats = {name: TokenStats.stack([own, later.stats[name]]) for name, own in self.stats.items()}
+        stats = {name: TokenStats.stack([rows, later.stats[name]]) for name, rows in self.stats.items()}
         return Windows(stats, self.times + later.times)
 
     def last(self, count: int) -> "Windows":
@@ -37,6 +37,6 @@ class Windows:
         return Windows(rows_of(self.stats, rows), self.times[-count:])
 
     def around(self, centres: list[int], reach: int) -> StatsByTokenizer:
-        """One row for each centre: its stats, with that of `reach` windows on either side."""
+        """One row for each centre: its statistics, with those of `reach` windows on either side."""
         rows, members = np.nonzero(np.abs(np.subtract.outer(centres, np.arange(len(self.times)))) <= reach)
-        return {name: own[members].pooled(rows, len(centres)) for name, own in self.stats.items()}
+        return {name: windows[members].pooled(rows, len(centres)) for name, windows in self.stats.items()}
