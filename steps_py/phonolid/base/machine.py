@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
@@ -19,6 +20,11 @@ def collect_garbage_seldom() -> None:
 def reuse_freed_memory() -> None:
     """glibc hands freed arrays back to the system, only to fault them in again, until it has freed a larger block."""
     bytes(30 << 20)
+
+
+def ending_signals() -> list[signal.Signals]:
+    """The signals that ask a program to end. Windows has no SIGHUP."""
+    return [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 def job_threads() -> int:

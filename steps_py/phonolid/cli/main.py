@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from phonolid.base.errors import PhonolidError
-from phonolid.base.machine import ONE_THREAD, collect_garbage_seldom
+from phonolid.base.machine import ONE_THREAD, collect_garbage_seldom, ending_signals
 from phonolid.cli import data, diagnose, evaluate, identify, run, train
 
 
@@ -51,7 +51,7 @@ for _command in (
 def main() -> None:
     os.environ.update(ONE_THREAD)
     collect_garbage_seldom()
-    for ending in (signal.SIGTERM, signal.SIGHUP):
+    for ending in ending_signals():
         if signal.getsignal(ending) == signal.SIG_DFL:  # nohup's choice stands
             signal.signal(ending, signal.default_int_handler)
     atexit.register(gc.freeze)  # or leaving would take a tenth of a second, to collect every module
