@@ -1,18 +1,19 @@
 #!/usr/bin/env bash
 # The recipe. `./run.sh --help` lists the options; docs/recipe.md says what each stage reads and writes.
 #
-#   0  data                        run the corpus's preparer; check and measure the data directories
-#   1  features                    speech detection and MFCC
-#   2  phone recognisers           GMM-HMMs from a flat start; triphones, mergers and networks
-#   3  graphs and decoding         HCLG.fst; lattices, 1-best phones and expected counts
-#   4  target-aware grammars       SVM weights to G.fst and HCLG.fst, one for each language
-#   5  decoding with them
-#   6  scorers                     n-grams, VPF, SVM ensembles, the linear classifier
-#   7  back ends and calibration   and fusion
-#   8  evaluation                  results.tsv and report.html
-#   9  export                      model.zip, for `phonolid identify`
+# Stage  Module in steps_py/phonolid/recipe/stages/
+#   0    s0_data/            run the corpus's preparer; check and measure the data directories
+#   1    s1_features.py      speech detection and MFCC
+#   2    s2_recognisers/     GMM-HMMs from a flat start; triphones, mergers and networks
+#   3    s3_decode/          HCLG.fst; lattices, 1-best phones and expected counts
+#   4    s4_grammars.py      SVM weights to a target-aware G.fst and HCLG.fst for each language
+#   5    s5_talm_decode.py   decode again with those graphs
+#   6    s6_scorers.py       n-grams, VPF, SVM ensembles, the linear classifier
+#   7    s7_backends.py      back ends, fusion and calibration
+#   8    s8_evaluate/        results.tsv and report.html
+#   9    s9_export.py        model.zip, for `phonolid identify`
 #
-# The stages live in steps_py/phonolid/recipe, so that an installed copy runs the same recipe as `phonolid run`.
+# steps_py/phonolid/recipe/plan.py joins them, top to bottom. An installed copy runs the same recipe as `phonolid run`.
 set -euo pipefail
 here=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")" && pwd)
 

@@ -8,7 +8,6 @@ import subprocess
 import time
 
 from phonolid.base.files import write_json
-from phonolid.recipe.step import digest
 from support import COMMAND, run, scores_of, start, wait_for
 
 LAUNCHER = r"""#!/bin/bash
@@ -60,7 +59,7 @@ def test_finished_shards_are_kept(finished, small):
     (scorer / "held_out.1.npy").unlink()
     (scorer / "done").mkdir()
     (scorer / "done/1").touch()
-    write_json(scorer / "started.json", digest(json.loads(stamp)["description"]))
+    write_json(scorer / "started.json", json.loads(stamp)["fingerprint"])
     kept = (scorer / "held_out.0.npy").stat().st_mtime_ns
     assert "rebuilding, interrupted" in run(finished).stdout
     assert (scorer / "held_out.0.npy").stat().st_mtime_ns == kept and (scorer / "stamp.json").read_text() == stamp

@@ -11,12 +11,12 @@ import soundfile
 import synthetic
 from phonolid.base import storage
 from phonolid.base.errors import PhonolidError
-from phonolid.recipe.config import load_experiment
-from phonolid.recipe.kaldi_check import KaldiCheck
-from phonolid.recipe.plan import Plan
-from phonolid.recipe.prepare import Preparer
-from phonolid.recipe.schema import Preparation
-from phonolid.recipe.sources import Sources
+from phonolid.recipe.config.data import Preparation
+from phonolid.recipe.config.load import load_experiment
+from phonolid.recipe.plan import plan_recipe
+from phonolid.recipe.stages.s0_data.prepare import Preparer
+from phonolid.recipe.stages.s0_data.sources import Sources
+from phonolid.recipe.stages.s3_decode.kaldi_check import KaldiCheck
 from support import read_tsv, run
 
 
@@ -103,7 +103,7 @@ def test_awkward_audio_is_used_or_listed(finished):
 def test_the_check_against_kaldi_can_fail(finished, monkeypatch):
     monkeypatch.chdir(finished)
     check = next(
-        s for s in Plan(load_experiment(finished / "small.yaml"), Sources()).steps.values() if isinstance(s, KaldiCheck)
+        s for s in plan_recipe(load_experiment(finished / "small.yaml"), Sources()).steps if isinstance(s, KaldiCheck)
     )
     grammars, names = storage.load(check.graphs.folder / "grammars.zip")
     storage.save(check.graphs.folder / "grammars.zip", (grammars - 0.05, names))

@@ -9,7 +9,7 @@ import pytest
 import soundfile
 
 from phonolid.corpus.datadir import read_data_dir
-from phonolid.recipe.config import load_experiment
+from phonolid.recipe.config.load import load_experiment
 
 ROOT = Path(__file__).parents[2]
 

@@ -1,7 +1,7 @@
 import pytest
 
 from phonolid.base.errors import PhonolidError
-from phonolid.recipe.config import load_experiment
+from phonolid.recipe.config.load import load_experiment
 from support import ROOT, SMALL, need, phonolid
 
 

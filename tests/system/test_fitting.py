@@ -5,31 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from phonolid.base import storage
 from phonolid.base.errors import PhonolidError
 from phonolid.models.calibration import Calibration
-from phonolid.recipe.config import load_experiment
-from phonolid.recipe.labelled import count_store
-from phonolid.recipe.plan import Plan
-from phonolid.recipe.sources import Sources
 from phonolid.system.fitting import fit_backend_and_calibration
 from phonolid.system.train_set import Roles, TrainExample, make_folds, thin_languages
-
-
-def test_the_back_end_learns_from_scorers_that_never_heard_the_speaker(small, monkeypatch):
-    monkeypatch.chdir(small)
-    system = Plan(load_experiment(small / "small.yaml"), Sources()).system("prlm")
-    rows, scorer = system.folds.read(), system.source
-    store, labels = count_store(system.folds.data, rows), rows.labels(rows.scorer_mask)[1]
-    speakers = np.array([name.rpartition("-")[0] for name in rows.names])
-    for fold in (0, 1):
-        tested = rows.folds == fold
-        others = ~np.isin(speakers, speakers[tested])
-        wanted = store.scores(scorer.settings.fit(store.batches(labels, others), 3), tested)
-        np.testing.assert_array_equal(scorer.oof_scores()[tested], wanted)
-    backend = storage.load(system.folder / "backend.zip")[1]
-    for inputs, same in [(scorer.oof_scores(), True), (store.scores(scorer.scoring().scorer, labels >= 0), False)]:
-        assert np.allclose(backend.gaussians.means, system.backend.fit(inputs, None, labels, 3).gaussians.means) == same
 
 
 class Memoriser:

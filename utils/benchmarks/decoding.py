@@ -35,8 +35,8 @@ class Decoders:
             material.monophones[0].link_into(space)
         assert isinstance(self.recogniser.acoustics, Gmm)
         self.gmm = self.recogniser.acoustics
-        inputs = [self.recogniser.inputs(own) for own in material.test_features(25 if merged else 120)]
-        write_matrices(space / "feats.ark", ((str(n), own) for n, own in enumerate(inputs)))
+        inputs = [self.recogniser.inputs(features) for features in material.test_features(25 if merged else 120)]
+        write_matrices(space / "feats.ark", ((str(n), matrix) for n, matrix in enumerate(inputs)))
         write_matrices(space / "moment.ark", [("0", inputs[0][:3])])
         self.seconds = sum(map(len, inputs)) / 100
         self.talm = _talm(material, self.recogniser)
@@ -90,10 +90,10 @@ def _merge(material: Material, space: Workspace) -> Recogniser:
 
 def _talm(material: Material, recogniser: Recogniser) -> np.ndarray:
     """Real TALM grammars, repeated if the corpus has fewer than 14 languages."""
-    languages, features = zip(*material.features(material.plan.config.train)[:400], strict=True)
+    languages, features = zip(*material.features(material.settings.train)[:400], strict=True)
     plain = Tokenizer(recogniser, Counting(order=1), recogniser.flat_grammar(), ())
     names, labels = np.unique(languages, return_inverse=True)
-    batch = Batch(plain.tokenize([Speech(own, np.empty(0)) for own in features]).streams, labels)
+    batch = Batch(plain.tokenize([Speech(matrix, np.empty(0)) for matrix in features]).streams, labels)
     return np.resize(
         GrammarShape().grammars(phone_weights(lambda: [batch], len(names)), plain.counted),
         (GRAMMARS, len(recogniser.phones)),
@@ -106,37 +106,42 @@ _MAPPED = "decode-faster-mapped --acoustic-scale={1} --beam=16 final.mdl {0}.fst
 
 
 def _many_grammars(material: Material, merged: bool, mapped: bool, scale: float = TALM_SCALE) -> Row:
-    own = _decoders(material, merged, scale)
+    decoders = _decoders(material, merged, scale)
     commands = [(_MAPPED if mapped else _BEST).format(n, scale) for n in range(GRAMMARS)]
     first = ["gmm-compute-likes final.mdl ark:feats.ark ark:likes.ark"] * mapped
-    return own.row(own.ours(own.talm, Counting(acoustic_scale=scale)), own.kaldi([*first, *commands]))
+    return decoders.row(
+        decoders.ours(decoders.talm, Counting(acoustic_scale=scale)), decoders.kaldi([*first, *commands])
+    )
 
 
 def _one_best(material: Material) -> Row:
-    own = _decoders(material, False, 1.0)
-    return own.row(own.ours(own.recogniser.flat_grammar(), Counting()), own.kaldi([_BEST.format("flat", 1)]))
+    decoders = _decoders(material, False, 1.0)
+    return decoders.row(
+        decoders.ours(decoders.recogniser.flat_grammar(), Counting()), decoders.kaldi([_BEST.format("flat", 1)])
+    )
 
 
 def _expected_counts(material: Material) -> Row:
     """Kaldi only makes the lattices, and at scale 1: at 0.1 its beam prunes little, and it is slower."""
-    own = _decoders(material, False, 1.0)
+    decoders = _decoders(material, False, 1.0)
     lattices = (
         "gmm-latgen-faster --acoustic-scale=1 --beam=13 --lattice-beam=4 final.mdl flat.fst ark:feats.ark ark:lat.ark"
     )
-    return own.row(
-        own.ours(own.recogniser.flat_grammar(), Counting(counts="expected", acoustic_scale=1)), own.kaldi([lattices])
+    return decoders.row(
+        decoders.ours(decoders.recogniser.flat_grammar(), Counting(counts="expected", acoustic_scale=1)),
+        decoders.kaldi([lattices]),
     )
 
 
 def _likelihoods(material: Material) -> Row:
-    own = _decoders(material, False, 1.0)
-    inputs = [features for _, features in read_matrices(own.space / "feats.ark")]
+    decoders = _decoders(material, False, 1.0)
+    inputs = [features for _, features in read_matrices(decoders.space / "feats.ark")]
     ours = (
         2
-        * own.gmm.coefficients.size
-        * own.seconds
+        * decoders.gmm.coefficients.size
+        * decoders.seconds
         * 100
-        / processor_seconds(lambda: [own.gmm.loglikes(f) for f in inputs], 9)
+        / processor_seconds(lambda: [decoders.gmm.loglikes(f) for f in inputs], 9)
     )
     square = np.ones((2048, 2048), np.float32)
     machine = 2 * 2048**3 / processor_seconds(lambda: square @ square, 9)

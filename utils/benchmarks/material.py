@@ -6,6 +6,7 @@ import sys
 import tempfile
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import soundfile
@@ -13,11 +14,12 @@ import soundfile
 from benchmarks.timing import PHONOLID
 from phonolid.corpus.datadir import Utterance
 from phonolid.corpus.reading import read_whole
-from phonolid.recipe.config import load_experiment
-from phonolid.recipe.data_sets import expand
-from phonolid.recipe.plan import Plan
-from phonolid.recipe.recognisers import Monophones
-from phonolid.recipe.sources import Sources
+from phonolid.recipe.config.load import load_experiment
+from phonolid.recipe.config.schema import Config
+from phonolid.recipe.plan import plan_recipe
+from phonolid.recipe.stages.s0_data.selection import Selection
+from phonolid.recipe.stages.s0_data.sources import Sources
+from phonolid.recipe.stages.s2_recognisers.gmm_hmm import Monophones
 
 ROOT = Path(__file__).resolve().parents[2]
 WAV_RATE = 16000
@@ -37,38 +39,45 @@ class Material:
         self._scratch.cleanup()
 
     @cached_property
-    def plan(self) -> Plan:
+    def settings(self) -> Config:
+        return load_experiment(self.config).config
+
+    @cached_property
+    def steps(self) -> dict[str, Any]:
+        """By folder, within the experiment's."""
         if not (ROOT / "exp" / self.config.stem / "results.tsv").exists():
             subprocess.run(
                 [*PHONOLID, "run", "--config", self.config, "--stop-stage", "2"], stdout=sys.stderr, check=True
             )
-        return Plan(load_experiment(self.config), Sources())
+        plan = plan_recipe(load_experiment(self.config), Sources())
+        return {"/".join(step.folder.parts[2:]): step for step in plan.steps}
 
     @cached_property
     def monophones(self) -> list[Monophones]:
         """The one nearest to 50 phones comes first."""
-        steps = [step for step in self.plan.steps.values() if type(step) is Monophones]
+        steps = [step for step in self.steps.values() if type(step) is Monophones]
         return sorted(steps, key=lambda step: abs(len(step.load().phones) - 50))
 
     def features(self, names: tuple[str, ...]) -> list[tuple[str, np.ndarray]]:
         """The language and features of each chunk, shuffled."""
         chunks = []
-        for leaf in expand(self.plan.config, names):
-            labels = self.plan.labels(leaf).read()
-            chunks += [
-                (labels[i.utterance].language, s.features) for i, s in self.plan.features(leaf).read_all() if i.frames
-            ]
+        for subset in self.settings.subsets(names):
+            labels, features = (
+                self.steps[f"data/{subset.name}/labels"].read(),
+                self.steps[f"features/{subset.full_name}"],
+            )
+            chunks += [(labels[i.utterance].language, s.features) for i, s in features.read_all() if i.frames]
         return [chunks[n] for n in np.random.default_rng(0).permutation(len(chunks))]
 
     def test_features(self, seconds: float) -> list[np.ndarray]:
-        features = [own for _, own in self.features(self.plan.config.test[:1])]
+        features = [matrix for _, matrix in self.features(self.settings.test[:1])]
         return features[: np.searchsorted(np.cumsum(list(map(len, features))), 100 * seconds) + 1]
 
     @cached_property
     def clips(self) -> list[tuple[Utterance, np.ndarray]]:
         """The first test set's audio."""
-        leaves = expand(self.plan.config, self.plan.config.test[:1])
-        return list(read_whole([u for leaf in leaves for u in self.plan.segments(leaf).selection.read()], WAV_RATE))
+        subsets = self.settings.subsets(self.settings.test[:1])
+        return list(read_whole([u for s in subsets for u in Selection(s.folder, s.languages).read()], WAV_RATE))
 
     def files(self, count: int, suffix: str = "wav") -> tuple[Path, float]:
         """A folder of `LANGUAGE/SPEAKER/file`, with clips repeated if there are too few; and its seconds of audio."""
@@ -83,9 +92,9 @@ class Material:
         """One language's clips, over and over."""
         path = self.folder / f"{hours}h.wav"
         if not path.exists():
-            own = [samples for utterance, samples in self.clips if utterance.language == self.clips[0][0].language]
+            speech = [samples for utterance, samples in self.clips if utterance.language == self.clips[0][0].language]
             with soundfile.SoundFile(path, "w", WAV_RATE, 1) as file:
-                clips = itertools.cycle(own)
+                clips = itertools.cycle(speech)
                 while file.frames < hours * 3600 * WAV_RATE:
                     file.write(next(clips))
         return path

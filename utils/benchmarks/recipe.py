@@ -38,15 +38,15 @@ def _by_stage(material: Material) -> Row:
     usages = []
     for cores in (1, 2):
         with _demo(material) as run:
-            own = [command_usage([*run, f"--stage={n}", f"--stop-stage={n}"], cores) for n in range(len(STAGES))]
+            by_stage = [command_usage([*run, f"--stage={n}", f"--stop-stage={n}"], cores) for n in range(len(STAGES))]
             remove(_EXPERIMENT / "report")
-            usages.append([*own, command_usage([*run, "--stage=8"], cores), command_usage(run, cores)])
+            usages.append([*by_stage, command_usage([*run, "--stage=8"], cores), command_usage(run, cores)])
     names = [*(f"{n} {title}" for n, title in enumerate(STAGES)), "the report alone", "nothing to do"]
     lines = (
         f"\n  {name:<28} {one.seconds / two.seconds:.2f} ×  {two} against {one}"
         for name, one, two in zip(names, *usages, strict=True)
     )
-    one_core, two_cores = (sum(usage.seconds for usage in own[: len(STAGES)]) for own in usages)
+    one_core, two_cores = (sum(usage.seconds for usage in by_stage[: len(STAGES)]) for by_stage in usages)
     return Row(one_core / two_cores, f"two cores against one, the demo with one run for each stage:{''.join(lines)}")
 
 

@@ -13,16 +13,16 @@ from phonolid.evaluation.intervals import bootstrap
 from phonolid.kaldi.model import describe, read_model
 from phonolid.kaldi.training import MONOPHONE_PASSES, Pass, Trainer
 from phonolid.kaldi.workspace import Workspace
-from phonolid.recipe.phone_error import best_flat_paths, phone_errors
-from phonolid.recipe.transcribed import gather
+from phonolid.recipe.stages.s2_recognisers.phone_error import best_flat_paths, phone_errors
+from phonolid.recipe.stages.s2_recognisers.transcribed import gather
 
 
 def _training(material: Material) -> Row:
     step = material.monophones[0]
-    held_out = next((own.data for own in material.plan.phone_errors.values() if own.recogniser is step), None)
+    held_out = material.steps.get(f"recognisers/{step.folder.parent.name}/held_out")
     if not held_out:
         raise PhonolidError("the recogniser needs `held_out` data.")
-    (data, _), (test, _) = step.training_set(), gather(held_out)
+    (data, _), (test, _) = step.training_set(), gather(held_out.data)
 
     def train(name: str, passes: Sequence[Pass]) -> tuple[float, np.ndarray, np.ndarray]:
         space = Workspace(material.folder / name, log=False)
@@ -34,7 +34,7 @@ def _training(material: Material) -> Row:
         return seconds, edits, lengths
 
     ours, our_edits, lengths = train("ours", MONOPHONE_PASSES)
-    plain, plain_edits, _ = train("plain", [Pass(1, own.gaussians) for own in MONOPHONE_PASSES])
+    plain, plain_edits, _ = train("plain", [Pass(1, each.gaussians) for each in MONOPHONE_PASSES])
 
     def rates(rows: np.ndarray) -> list[float]:
         return [edits[rows].sum() / lengths[rows].sum() for edits in (our_edits, plain_edits, our_edits - plain_edits)]

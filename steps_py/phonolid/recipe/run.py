@@ -17,14 +17,14 @@ from phonolid.base.machine import cores
 from phonolid.jobs.choice import choose_launcher
 from phonolid.kaldi.install import ensure_installed, find_program
 from phonolid.kaldi.workspace import PROGRAMS
-from phonolid.recipe.config import Experiment, load_experiment
-from phonolid.recipe.dispatch import Dispatcher
-from phonolid.recipe.losses import report_losses
-from phonolid.recipe.plan import Plan
-from phonolid.recipe.prepare import Preparer
-from phonolid.recipe.sources import Sources
+from phonolid.recipe.config.load import Experiment, load_experiment
+from phonolid.recipe.engine.dispatch import Dispatcher
+from phonolid.recipe.engine.failures import report_failures
+from phonolid.recipe.engine.step import Step
+from phonolid.recipe.plan import Plan, plan_recipe
 from phonolid.recipe.stages import STAGES
-from phonolid.recipe.step import Step
+from phonolid.recipe.stages.s0_data.prepare import Preparer
+from phonolid.recipe.stages.s0_data.sources import Sources
 
 _CLUSTER_JOBS = 20
 Say = Callable[[str], None]
@@ -76,10 +76,7 @@ def _lock(path: Path, guarded: Path) -> Iterator[None]:
 
 def _stale_steps(plan: Plan, options: Options) -> list[tuple[Step, str]]:
     """What to build and why. Earlier stages than the first one asked for must be up to date."""
-    steps = sorted(
-        (step for step in plan.steps.values() if step.stage <= options.stop_stage), key=lambda step: step.stage
-    )
-    stale = [(step, why) for step in steps if (why := step.why_stale())]
+    stale = [(step, why) for step in plan.steps if step.stage <= options.stop_stage and (why := step.why_stale())]
     if stale and stale[0][0].stage < options.stage:
         raise _earlier_stage_error(stale[0][0].stage, stale[0][0].folder, stale[0][1])
     return stale
@@ -102,7 +99,7 @@ def _stale_preparer(experiment: Experiment, options: Options) -> tuple[Preparer,
 
 def _describe(experiment: Experiment, options: Options, say: Say) -> None:
     preparing = _stale_preparer(experiment, options)
-    plan = Plan(experiment, Sources(preparing[0].settings.output if preparing else None))
+    plan = plan_recipe(experiment, Sources(preparing[0].settings.output if preparing else None))
     stale = _stale_steps(plan, options)
     for stage in range(options.stage, options.stop_stage + 1):
         lines = [f"would build {step.folder}: {why}" for step, why in stale if step.stage == stage]
@@ -124,21 +121,23 @@ class _Run:
             self._say(f"  {output}: {preparing[1]}")
             with _lock(output.with_name(f".{output.name}.lock"), output):
                 preparing[0].run()
-        plan = Plan(self._experiment, Sources())
+        plan = plan_recipe(self._experiment, Sources())
         stale = _stale_steps(plan, options)
-        outdated = [step for step in plan.steps.values() if step.published and step.why_stale()]
+        outdated = [step for step in plan.steps if step.published and step.why_stale()]
         for name in (name for step in outdated for name in step.published):
             (folder / name).unlink(missing_ok=True)  # it describes other settings or data
         for stage in sorted({step.stage for step, _ in stale}):
             self._build_stage(stage, [(step, why) for step, why in stale if step.stage == stage])
         if not self._stages_begun:
             self._print(f"Nothing to do: stages {options.stage} to {options.stop_stage} of {folder} are up to date.")
-        finished = [step for step in plan.steps.values() if step.stage <= options.stop_stage]
+        finished = [step for step in plan.steps if step.stage <= options.stop_stage]
         if plan.report and plan.report.stage <= options.stop_stage:
             (self._say if self._stages_begun else self._print)(f"\n{plan.report.text()}")
         for source in (step.folder / name for step in finished for name in step.published):
             self._publish(source, folder / source.name)
-        return report_losses((loss for step in finished for loss in step.losses()), folder / "lost.tsv", self._print)
+        return report_failures(
+            (failure for step in finished for failure in step.failures()), folder / "lost.tsv", self._print
+        )
 
     def _build_stage(self, stage: int, stale: Sequence[tuple[Step, str]]) -> None:
         self._begin_stage(stage)
@@ -160,12 +159,12 @@ class _Run:
         self._say(f"  built {len(stale)} step{'s' * (len(stale) > 1)} in {time.monotonic() - began:.0f} s")
 
     def _summarise(self, steps: Sequence[Step]) -> None:
-        """What three or more steps all have to say is said once."""
-        sayers = defaultdict(list)
+        """A line that three or more steps share is printed once."""
+        steps_by_line = defaultdict(list)
         for step in steps:
             for line in step.summary():
-                sayers[line].append(self._name(step))
-        for line, names in sayers.items():
+                steps_by_line[line].append(self._name(step))
+        for line, names in steps_by_line.items():
             for name in names if len(names) < 3 else [f"{names[0]} and {len(names) - 1} more"]:
                 self._say(f"  {name}: {line}")
 

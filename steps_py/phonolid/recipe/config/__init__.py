@@ -1,0 +1,1 @@
+"""The configuration: one file for each section, with its keys and the rules that they must keep."""

@@ -1,0 +1,26 @@
+"""The steps of stage 0, for each data set."""
+
+from phonolid.recipe.config.data import DataSubset
+from phonolid.recipe.stages.s0_data.labels import Labels
+from phonolid.recipe.stages.s0_data.segments import Segments
+from phonolid.recipe.stages.s0_data.selection import Selection
+from phonolid.recipe.stages.stage import Stage
+
+
+class DataStage(Stage):
+    number = 0
+
+    def selection(self, subset: DataSubset) -> Selection:
+        return Selection(subset.folder, subset.languages)
+
+    def segments(self, subset: DataSubset) -> Segments:
+        digests = self.sources.digests(selection := self.selection(subset))
+        joined_by = digests.labels if subset.join else None
+        step = Segments(selection=selection, audio=digests.audio, cut=subset.cut, joined_by=joined_by)
+        return self.add(f"data/{subset.name}/audio", step)
+
+    def labels(self, subset: DataSubset, *tables: str) -> Labels:
+        """`tables` are the optional files, such as `utt2lang`, that the directory must have."""
+        digests, label_map = self.sources.digests(self.selection(subset), *tables), self.config.labels
+        step = Labels(segments=self.segments(subset), labels=digests.labels, label_map=dict(sorted(label_map.items())))
+        return self.add(f"data/{subset.name}/labels", step)

@@ -1,0 +1,1 @@
+"""Stage 2: phone recognisers, and their phone error rates."""
