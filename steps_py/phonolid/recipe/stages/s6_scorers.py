@@ -83,7 +83,6 @@ class FitScorer(Step):
     folds: Folds
     settings: Scorer
     kind = "fit"
-    version = 3
 
     def shards(self) -> int:
         return self.folds.count + 1

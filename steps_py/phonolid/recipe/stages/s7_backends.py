@@ -82,7 +82,6 @@ class FitSystem(Step):
 class FitMismatchModel(Step):
     folds: Folds
     kind = "fit"
-    version = 2
 
     def run(self, shard: int) -> None:
         rows = self.folds.read()

@@ -25,7 +25,6 @@ class Segments(Step):
     joined_by: str | None
     """The digest of the labels, if clips are to be joined."""
     kind = "data"
-    version = 2
 
     def run(self, shard: int) -> None:
         utterances = self.selection.read()

@@ -30,7 +30,6 @@ class Monophones(RecogniserStep):
     gaussians: int
     most_phones: int
     threads = 8
-    version = 2
 
     def cost(self) -> float:
         return self.gaussians * sum(source.features.shards() for source in self.data)
