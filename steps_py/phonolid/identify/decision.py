@@ -117,8 +117,10 @@ def _by_answer(priors: Mapping[str, float], answers: Sequence[str]) -> dict[str,
     for name, value in priors.items():
         if (answer := match_language(name, answers)) is None:
             problems.append(f"A prior is given for '{name}', which is no answer. {language_hint(name, answers)}")
-        elif given.setdefault(answer, value) != value:
+        elif answer in given:
             problems.append(f"Two priors are given for '{answer}'. Keep one.")
+        else:
+            given[answer] = value
     refuse(problems)
     return given
 
