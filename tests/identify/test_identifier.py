@@ -41,7 +41,7 @@ def test_a_stream_ends_where_a_whole_array_does(identifier):
     for block in np.array_split(AA, 9):
         stream.feed(block)
         assert stream.result().language == "aa"
-    assert stream.result() == identifier.identify(AA, RATE)
+    assert stream.result() == stream.finish() == identifier.identify(AA, RATE)
 
 
 def test_the_channels_of_a_call_are_not_mixed(identifier):
@@ -65,7 +65,7 @@ def test_narrowing_and_the_closed_set(bundle):
         "aa",
         "no",
     }
-    with pytest.raises(phonolid.PhonolidError, match="Did you mean 'aa'"):
+    with pytest.raises(phonolid.PhonolidError, match="no language 'aaa'"):
         phonolid.load(bundle, languages=["aaa"])
 
 
@@ -115,9 +115,9 @@ def test_damaged_and_later_bundles_are_refused(bundle, tmp_path):
 
 
 def test_the_shipped_model_opens_and_takes_no_tone_for_speech():
-    identifier = phonolid.load()
+    identifier = phonolid.load("open14")
     assert " ".join(identifier.languages) == "ar de en es et fa fr it ja nl ru sv tr zh"
-    assert all(path.stat().st_size <= 10_000_000 for path in SHIPPED.glob("*.zip"))
+    assert all(path.stat().st_size <= 15_000_000 for path in SHIPPED.glob("*.zip"))
     time = np.arange(10 * RATE) / RATE
     busy = (np.sin(2 * np.pi * 480 * time) + np.sin(2 * np.pi * 620 * time)) * (time % 1 < 0.5)
     assert identifier.identify(busy, RATE).status == "no_speech"

@@ -5,7 +5,7 @@ import pytest
 
 import phonolid
 from phonolid.decoder.speech import find_speech
-from phonolid.identify.windows import window_spans
+from phonolid.identify.timeline import window_spans
 from synthetic import RATE, speak
 
 
@@ -42,7 +42,7 @@ def test_a_stream_that_is_asked_on_the_way_ends_with_the_same_segments(identifie
     for block in np.array_split(CALL, 11):
         stream.feed(block)
         assert stream.result().segments[0].language == "aa"
-    assert stream.result() == identifier.identify(CALL, RATE, timeline=True)
+    assert stream.finish() == identifier.identify(CALL, RATE, timeline=True)
 
 
 @pytest.mark.parametrize("seconds", [0.6, 1, 2, 4])

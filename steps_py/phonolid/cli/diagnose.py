@@ -23,10 +23,10 @@ def diagnose(inputs: tuple[str, ...], model: str, data_dirs: tuple[Path, ...], f
     from tabulate import tabulate
 
     from phonolid.api import load
-    from phonolid.cli.printing import plain
+    from phonolid.cli.printing import note, plain
     from phonolid.identify.diagnosis import diagnose_sets, gather_sets
 
-    messages, correlations = diagnose_sets(load(model), gather_sets(inputs, data_dirs), jobs)
+    messages, correlations = diagnose_sets(load(model), gather_sets(inputs, data_dirs, note), jobs)
     if form == "json":
         click.echo(json.dumps({"messages": list(map(dataclasses.asdict, messages)), "correlations": correlations}))
     else:

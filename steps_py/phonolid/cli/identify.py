@@ -1,38 +1,57 @@
 """`phonolid identify`."""
 
+import itertools
+import os
 import sys
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from phonolid.cli import options
 
+if TYPE_CHECKING:
+    from phonolid.corpus.listing import Row
+    from phonolid.identify.result import Result
 
-def _priors(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> dict[str, float]:
-    try:
-        return {name: float(value) for text in values for pair in text.split(",") for name, value in [pair.split("=")]}
-    except ValueError:
-        raise click.BadParameter("write them like de=0.5,en=0.3") from None
+_LIST = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
+_NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 @click.command()
 @click.argument("inputs", nargs=-1, metavar="FILE_OR_FOLDER...")
 @options.model
 @click.option("--data-dir", type=options.FOLDER, help=options.DATA_DIR_HELP)
-@click.option("--format", "form", type=click.Choice(["table", "jsonl", "tsv"]), default="table", show_default=True)
-@click.option("--languages", metavar="de,en", help="Choose among these. The model's others count as unknown.")
-@click.option("--closed-set", is_flag=True, help="Never answer unknown.")
+@click.option("--list", "listing", type=_LIST, help="A CSV or TSV table, a manifest, or one path on each line.")
+@click.option("--audio-dir", type=options.FOLDER, help="Where the relative paths of --list start.")
 @click.option(
-    "--priors", multiple=True, callback=_priors, metavar="de=0.5,unknown=0.2", help="Answers not named share the rest."
+    "--format",
+    "form",
+    type=click.Choice(["table", "jsonl", "tsv"]),
+    help="[default: table; with --output, tsv if the name ends so, or else jsonl]",
+)
+@click.option("--output", "-o", type=_NEW_FILE, help="Write the results here as they come, instead of printing them.")
+@click.option("--resume", is_flag=True, help="Do only the inputs that --output does not hold yet.")
+@options.languages
+@click.option("--closed-set", is_flag=True, help="Choose one of the languages, even for speech that is like none.")
+@options.priors
+@click.option("--min-confidence", type=click.FloatRange(0, 1), metavar="P", help="Less certain answers become unknown.")
+@click.option("--top", type=click.IntRange(1), metavar="N", help="Give the N highest posteriors, in TSV too.")
+@click.option(
+    "--max-seconds", type=click.FloatRange(0.5), metavar="S", help="Answer from the first S seconds of speech."
 )
 @click.option(
-    "--max-seconds", type=click.FloatRange(0.5), metavar="S", help="Use at most this much of each file's speech."
+    "--until",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    metavar="P",
+    help="Answer as soon as a language has this confidence.",
 )
 @click.option("--timeline", is_flag=True, help="Say which language is spoken when.")
-@click.option("--rttm", type=click.Path(dir_okay=False, path_type=Path), help="Write the timeline here too, as RTTM.")
+@click.option("--rttm", type=_NEW_FILE, help="Write the timeline here too, as RTTM.")
 @click.option("--explain", is_flag=True, help="Show the recognised phones, and the sequences that weighed most.")
-@click.option("--channel", type=click.IntRange(0), metavar="N", help="Use only this channel, counted from 0.")
+@options.channel
 @click.option("--each-channel", is_flag=True, help="Answer for every channel, even where they hold the same speech.")
 @click.option(
     "--raw", type=click.Choice(["mulaw", "alaw", "s16le"]), help="The input has no header, and is mono in this coding."
@@ -43,50 +62,89 @@ def identify(
     inputs: tuple[str, ...],
     model: str,
     data_dir: Path | None,
-    form: str,
-    languages: str | None,
+    listing: Path | None,
+    audio_dir: Path | None,
+    form: str | None,
+    output: Path | None,
+    resume: bool,
+    languages: list[str] | None,
     closed_set: bool,
-    priors: dict[str, float],
-    max_seconds: float | None,
-    timeline: bool,
+    priors: Any,
     rttm: Path | None,
-    explain: bool,
     channel: int | None,
-    each_channel: bool,
     raw: str | None,
     rate: int | None,
     jobs: int | None,
+    **asked: Any,
 ) -> None:
     """Say what language each file is in. Folders are searched for audio, and '-' is standard input."""
-    if not inputs and not data_dir:
-        if sys.stdin.isatty():
-            raise click.UsageError("Name some audio files or folders, or pipe audio in.")
-        inputs = ("-",)
-    if (rate and not raw) or (raw == "s16le" and not rate):
-        raise click.UsageError("--rate goes with --raw, and --raw s16le needs it.")
+    is_piped = not inputs and not data_dir and not listing
+    for is_wrong, message in [
+        (is_piped and sys.stdin.isatty(), "Name some audio files or folders, or pipe audio in."),
+        ((rate and not raw) or (raw == "s16le" and not rate), "--rate goes with --raw, and --raw s16le needs it."),
+        (raw and (listing or data_dir), "--raw is for standard input and named files, not --list or --data-dir."),
+        (audio_dir and not listing, "--audio-dir goes with --list."),
+        (resume and not output, "--resume needs --output, the file to go on with."),
+        (resume and form == "table", "A table cannot be resumed. Use --format jsonl or tsv."),
+        (resume and rttm, "--rttm cannot be resumed. Use --timeline, which puts the segments in the output."),
+        (rttm and output and os.path.realpath(rttm) == os.path.realpath(output), "--rttm and --output need two files."),
+    ]:
+        if is_wrong:
+            raise click.UsageError(message)
 
     from phonolid.api import load
-    from phonolid.audio.wav_stream import RAW_CODINGS, RawFormat
-    from phonolid.cli.printing import Printer
-    from phonolid.cli.rttm import rttm_lines
-    from phonolid.identify.inputs import identify_inputs
-    from phonolid.identify.stream import Request
+    from phonolid.audio.samples import RAW_CODINGS
+    from phonolid.audio.wav_stream import RawFormat
+    from phonolid.base.files import check_output
+    from phonolid.cli.printing import Printer, note
+    from phonolid.identify.inputs import as_row, data_dir_rows, file_rows, on_channel, read_list, recording_ids
+    from phonolid.identify.output.rttm import RttmFile
+    from phonolid.identify.pipes import STANDARD_INPUT, is_standard_input
+    from phonolid.identify.result import Request
 
-    identifier = load(
-        model, languages=languages and languages.strip(", ").split(","), closed_set=closed_set, priors=priors
+    request = Request(**asked | {"timeline": asked["timeline"] or bool(rttm)})
+    listing = Path("/dev/stdin") if str(listing) == STANDARD_INPUT else listing
+    names = (STANDARD_INPUT,) if is_piped else inputs
+    named = (
+        row for name in names for row in ([as_row(name)] if raw or name == STANDARD_INPUT else file_rows([name], note))
     )
-    request = Request(timeline or bool(rttm), explain, max_seconds, each_channel)
-    raw_format = RawFormat(RAW_CODINGS[raw], rate or 8000) if raw else None
-    printer, failures = Printer(form, request.timeline), 0
-    if rttm and rttm.exists() and rttm.stat().st_size and not rttm.read_bytes().startswith(b"SPEAKER "):
-        raise click.UsageError(f"--rttm {rttm} would overwrite a file that is not RTTM. Name another.")
-    with rttm.open("w", encoding="utf-8") if rttm else nullcontext() as rttm_file:
-        for result in identify_inputs(
-            identifier, inputs, data_dir, request, channel, raw_format, jobs, printer.show_partial
-        ):
-            printer.show(result)
+    files: Iterable[Row] = itertools.chain(named, read_list(listing, audio_dir) if listing else ())
+    utterances: Iterable[Row] = data_dir_rows(data_dir) if data_dir else ()
+    given = [*names, model, *filter(None, [listing])]
+    if rttm:
+        files, utterances = list(files), list(utterances)
+        ids = iter(recording_ids(files, utterances))
+        timelines = RttmFile(rttm, [*given, *(row.utterance.source.location for row in [*files, *utterances])])
+    rows = on_channel(itertools.chain(files, utterances), channel)
+    identifier = load(model, languages=languages, closed_set=closed_set, priors=priors)
+    printer, failures = Printer(form or "table", request), 0
+
+    def results(rows: Iterable["Row"]) -> Iterator[tuple["Row", "Result"]]:
+        raw_format = RawFormat(RAW_CODINGS[raw], rate or 8000) if raw else None
+        show_partial = printer.show_partial if request.timeline and not output else None
+        for are_pipes, group in itertools.groupby(rows, lambda row: bool(raw) or is_standard_input(row)):
+            if are_pipes:
+                yield from ((row, identifier.identify_pipe(row, raw_format, request, show_partial)) for row in group)
+            else:
+                yield from identifier.identify_rows(group, request, jobs)
+
+    with ExitStack() as stack:
+        write: Callable[[Result], None] = printer.write
+        if output:
+            from phonolid.identify.output.result_file import open_results
+
+            check_output(output, given)
+            reading = {"channel": channel, "raw": raw, "rate": rate}
+            file = stack.enter_context(open_results(output, form, identifier, request, resume, **reading))
+            rows, write, failures = file.missing(rows), file.write, file.counts.errors
+        for row, result in results(rows):
+            write(result)
             failures += result.status == "error"
-            if rttm_file:
-                rttm_file.writelines(rttm_lines(result))
+            if rttm:
+                timelines.add(next(ids), row.utterance, result)
+    if output:
+        note(f"Results in {output}: {file.counts.written:,} new, {file.counts.kept:,} from before.")
+    if rttm and (kept := timelines.save(is_complete=not failures)):
+        note(kept)
     if failures:
         raise click.ClickException(f"{failures} of the inputs could not be read.")

@@ -1,18 +1,19 @@
 """Apply a model's mismatch diagnostics to sets of unlabelled audio."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from phonolid.base.errors import AudioError, PhonolidError
-from phonolid.corpus.datadir import Utterance, read_data_dir
+from phonolid.corpus.listing import Row
 from phonolid.decoder.speech import SHORTEST_SPEECH_SECONDS
 from phonolid.identify.identifier import Identifier
-from phonolid.identify.inputs import expand
-from phonolid.identify.stream import Request, Stream
+from phonolid.identify.inputs import data_dir_rows, file_rows
+from phonolid.identify.result import Request
+from phonolid.identify.stream import Stream
 from phonolid.system.mismatch import TRAINING
 from phonolid.system.system import StatsByTokenizer
 
@@ -26,19 +27,16 @@ class Message:
     problem: str | None = None
 
 
-def gather_sets(names: Sequence[str], data_dirs: Sequence[Path]) -> dict[str, list[Utterance]]:
+def gather_sets(names: Sequence[str], data_dirs: Sequence[Path], note: Callable[[str], None]) -> dict[str, list[Row]]:
     """Files that are named one by one form one set."""
-    sets: dict[str, list[Utterance]] = {}
+    sets: dict[str, list[Row]] = {}
     for name in names:
-        try:
-            sets.setdefault(name if os.path.isdir(name) else "(files)", []).extend(expand(name))
-        except PhonolidError as error:
-            raise PhonolidError(f"{name}: {error}.") from None
-    return sets | {str(folder): read_data_dir(folder) for folder in data_dirs}
+        sets.setdefault(name if os.path.isdir(name) else "(files)", []).extend(file_rows([name], note))
+    return sets | {str(folder): list(data_dir_rows(folder)) for folder in data_dirs}
 
 
 def diagnose_sets(
-    identifier: Identifier, sets: Mapping[str, Sequence[Utterance]], jobs: int | None
+    identifier: Identifier, sets: Mapping[str, Sequence[Row]], jobs: int | None
 ) -> tuple[list[Message], dict[str, dict[str, float | None]]]:
     """Each message's confidence, and the correlation of phone frequencies between all sets and the training data."""
     if not (reference := identifier.model.mismatch):
@@ -49,20 +47,20 @@ def diagnose_sets(
         return accumulator.stats if accumulator.seconds >= SHORTEST_SPEECH_SECONDS else None
 
     def batches(name: str) -> Iterator[tuple[list[str], StatsByTokenizer]]:
-        for utterance, stats in identifier.map_streams(speech_stats, sets[name], Request(), jobs):
+        for row, stats in identifier.map_rows(speech_stats, sets[name], Request(), jobs):
             if stats is None or isinstance(stats, AudioError):
-                problems[utterance.id] = str(stats or "no speech")
+                problems[row.file] = str(stats or "no speech")
             else:
-                yield [utterance.id], stats
+                yield [row.file], stats
 
     problems: dict[str, str] = {}
     confidences, correlations = reference.diagnose({name: batches(name) for name in sets})
     messages = [
-        Message(name, utterance.id, problem=problems[utterance.id])
-        if (confidence := confidences[name].get(utterance.id)) is None
-        else Message(name, utterance.id, confidence, float(reference.percentile(confidence)))
-        for name, utterances in sets.items()
-        for utterance in utterances
+        Message(name, row.file, problem=problems[row.file])
+        if (confidence := confidences[name].get(row.file)) is None
+        else Message(name, row.file, confidence, float(reference.percentile(confidence)))
+        for name, rows in sets.items()
+        for row in rows
     ]
     names = [TRAINING, *sets]
     return messages, {

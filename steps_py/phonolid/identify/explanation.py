@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import csr_array
 
+from phonolid.decoder.speech import Speech
 from phonolid.decoder.viterbi import Viterbi
-from phonolid.identify.accumulator import Accumulator
 from phonolid.identify.decision import Decision
 from phonolid.identify.result import Explanation, WeightedSequence
+from phonolid.identify.shares import Part
 from phonolid.system.model import Model
 from phonolid.system.system import rows_of
 from phonolid.system.tokenizer import Tokenizer
@@ -18,9 +19,9 @@ _CANDIDATES, _SHOWN = 150, 8
 _SCALE = 0.5
 
 
-def explain(model: Model, decision: Decision, accumulator: Accumulator, ranked: Sequence[str]) -> Explanation:
-    """`ranked` is the answers from the likeliest down."""
-    stats, opening = accumulator.stats, accumulator.opening
+def explain(model: Model, decision: Decision, part: Part, opening: Sequence[Speech]) -> Explanation:
+    """`opening` is the start of the recording, whose phones are shown."""
+    stats, ranked = part.stats, list(part.posteriors)
     name = next(iter(model.tokenizers))
     recogniser = model.tokenizers[name].recogniser
     search = Viterbi(recogniser.phone_loop(), recogniser.flat_grammar(), _SCALE)

@@ -2,130 +2,182 @@
 
 import itertools
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TypeVar
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 from phonolid.audio.recording import Audio, array_audio
-from phonolid.audio.source import Source
+from phonolid.audio.wav_stream import RawFormat
 from phonolid.base.errors import AudioError, PhonolidError
 from phonolid.base.machine import cores
 from phonolid.base.parallel import in_processes
 from phonolid.corpus.datadir import Utterance
+from phonolid.corpus.listing import Row
 from phonolid.corpus.reading import map_audio, utterance_blocks
-from phonolid.identify.decision import Decision
-from phonolid.identify.result import Result
-from phonolid.identify.stream import Request, Stream
+from phonolid.identify.decision import Decision, Priors
+from phonolid.identify.inputs import PathLike, as_row, file_rows, on_channel
+from phonolid.identify.inputs import as_utterance as as_utterance
+from phonolid.identify.pipes import open_pipe
+from phonolid.identify.result import Options, Request, Result
+from phonolid.identify.stream import Stream
 from phonolid.models.scores import UNKNOWN
 from phonolid.system.model import Model
 
+if TYPE_CHECKING:
+    from phonolid.identify.output.result_file import ResultCounts
+
 Answer = TypeVar("Answer")
-_MAX_RECORDINGS_PER_TASK = 8
+_MAX_RECORDINGS_PER_TASK, _MIN_TASKS_PER_JOB = 8, 8
 
 
 class Identifier:
-    """A model, and the choice that it makes. `phonolid.load` returns one."""
+    """A model, and the choice that it makes. `phonolid.load` returns one.
+
+    The `options` of its methods are those of the command: `timeline`, `explain`, `max_seconds`, `each_channel`,
+    `until`, `min_confidence` and `top`.
+    """
 
     def __init__(
         self,
         model: Model,
         languages: Sequence[str] | None = None,
         closed_set: bool = False,
-        priors: Mapping[str, float] | None = None,
+        priors: Priors = None,
     ) -> None:
         self.model = model
         chosen = languages.split(",") if isinstance(languages, str) else languages
-        self._decision = Decision(model.system.languages, model.unknown_prior, chosen, closed_set, priors)
+        self.decision = Decision.of(model, chosen, closed_set, priors)
 
     @property
     def languages(self) -> list[str]:
-        return [name for name in self._decision.answers if name != UNKNOWN]
+        return [name for name in self.decision.answers if name != UNKNOWN]
 
     def identify(
         self,
-        audio: str | os.PathLike[str] | np.ndarray,
+        audio: Any,
         rate: int | None = None,
         *,
+        coding: str | None = None,
         channel: int | None = None,
-        each_channel: bool = False,
-        max_seconds: float | None = None,
-        timeline: bool = False,
-        explain: bool = False,
+        **options: Unpack[Options],
     ) -> Result:
-        """One file, or an array of samples with its `rate`. Audio that cannot be read gives the status `error`."""
-        request = Request(timeline, explain, max_seconds, each_channel)
+        """A file, or samples with their `rate`: an array, a list, or bytes in a `coding` (mulaw, alaw or s16le).
+
+        Audio that cannot be read gives the status `error`.
+        """
+        request = Request(**options)
         if isinstance(audio, str | os.PathLike):
-            return next(self.identify_utterances([as_utterance(audio, channel)], request, jobs=1))
+            return next(self.identify_rows(on_channel([as_row(audio)], channel), request, jobs=1))[1]
         if rate is None:
-            raise PhonolidError("An array needs its sample rate: identify(samples, rate).")
+            raise PhonolidError("Samples need their sample rate: identify(samples, rate).")
         try:
-            return self._decode(as_utterance("", channel), array_audio(np.asarray(audio), rate), request).result()
+            return self._decode(as_utterance("", channel), array_audio(audio, rate, coding), request).finish()
         except AudioError as error:
             return Result(status="error", error=str(error))
 
     def identify_files(
         self,
-        paths: Iterable[str | os.PathLike[str]],
+        paths: Iterable[PathLike | Row],
         *,
         jobs: int | None = None,
         channel: int | None = None,
-        each_channel: bool = False,
-        max_seconds: float | None = None,
-        timeline: bool = False,
-        explain: bool = False,
+        **options: Unpack[Options],
     ) -> Iterator[Result]:
-        """Many files, on all cores, in the order given."""
-        utterances = [as_utterance(path, channel) for path in paths]
-        return self.identify_utterances(utterances, Request(timeline, explain, max_seconds, each_channel), jobs)
+        """Files, folders or the rows of `phonolid.read_list`, on all cores, in the order given."""
+        return (result for _, result in self.identify_rows(_rows(paths, channel), Request(**options), jobs))
 
-    def stream(self, rate: int, channels: int = 1, *, timeline: bool = False, explain: bool = False) -> Stream:
-        return self.open_stream(Request(timeline, explain), rate, channels)
+    def write_results(
+        self,
+        paths: Iterable[PathLike | Row],
+        output: PathLike,
+        *,
+        resume: bool = False,
+        jobs: int | None = None,
+        channel: int | None = None,
+        **options: Unpack[Options],
+    ) -> "ResultCounts":
+        """Like `identify_files`, into a file of JSON lines or, if it is named `.tsv`, TSV. See `identify --output`."""
+        from phonolid.identify.output.result_file import open_results
 
-    def open_stream(self, request: Request, rate: int, channels: int) -> Stream:
-        return Stream(self.model, self._decision, request, rate, channels)
+        request = Request(**options)
+        with open_results(Path(output), None, self, request, resume, channel=channel) as file:
+            for _, result in self.identify_rows(file.missing(_rows(paths, channel)), request, jobs):
+                file.write(result)
+        return file.counts
+
+    def stream(self, rate: int, channels: int = 1, *, coding: str | None = None, **options: Unpack[Options]) -> Stream:
+        """For audio that is still arriving. With a `coding` (mulaw, alaw or s16le), it is fed bytes."""
+        return Stream(self.model, self.decision, Request(**options), rate, channels, coding)
+
+    def identify_pipe(
+        self, row: Row, raw: RawFormat | None, request: Request, show_partial: Callable[[Result], None] | None = None
+    ) -> Result:
+        """Standard input or a raw file. `show_partial` gets each new answer while live input keeps us waiting."""
+        stream: Stream | None = None
+        shown: Result | None = None
+
+        def report() -> None:
+            nonlocal shown
+            if show_partial and stream and (result := stream.result()) is not shown and result.segments:
+                shown = result
+                show_partial(result.named(row.file))
+
+        try:
+            with open_pipe(row.file, raw, show_partial and report) as audio:
+                stream = self._open(row.utterance, audio, request)
+                stream.consume(utterance_blocks(row.utterance, audio, self.model.features.sample_rate))
+                stream.warning = audio.warning
+                return stream.finish().named(row.file)
+        except AudioError as error:
+            return Result(row.file, "error", error=str(error))
 
     def identify_utterances(
-        self, utterances: Sequence[Utterance], request: Request, jobs: int | None
+        self, utterances: Iterable[Utterance], request: Request, jobs: int | None
     ) -> Iterator[Result]:
-        for utterance, result in self.map_streams(Stream.result, utterances, request, jobs):
-            answer = result if isinstance(result, Result) else Result(status="error", error=str(result))
-            yield named(answer, utterance.id)
+        return (result for _, result in self.identify_rows((Row(u.id, u) for u in utterances), request, jobs))
 
-    def map_streams(
-        self, ask: Callable[[Stream], Answer], utterances: Sequence[Utterance], request: Request, jobs: int | None
-    ) -> Iterator[tuple[Utterance, Answer | AudioError]]:
-        """Cores share out the recordings or, when those are fewer, each recording's chunks."""
+    def identify_rows(self, rows: Iterable[Row], request: Request, jobs: int | None) -> Iterator[tuple[Row, Result]]:
+        for row, answer in self.map_rows(Stream.finish, rows, request, jobs):
+            result = answer if isinstance(answer, Result) else Result(status="error", error=str(answer))
+            yield row, result.named(row.file)
+
+    def map_rows(
+        self, ask: Callable[[Stream], Answer], rows: Iterable[Row], request: Request, jobs: int | None
+    ) -> Iterator[tuple[Row, Answer | AudioError]]:
+        """Cores share out the recordings or, when those are fewer, each recording's chunks. Rows are read lazily."""
         jobs = jobs or cores()
-        recordings = [list(same) for _, same in itertools.groupby(utterances, lambda utterance: utterance.source)]
-        workers, size = (
-            min(jobs, len(recordings)),
-            int(np.clip(len(recordings) // (8 * jobs), 1, _MAX_RECORDINGS_PER_TASK)),
+        recordings = (
+            list(same) for _, same in itertools.groupby(rows, lambda row: (row.utterance.source, row.problem))
         )
+        first = list(itertools.islice(recordings, _MAX_RECORDINGS_PER_TASK * _MIN_TASKS_PER_JOB * jobs))
+        workers, size = max(min(jobs, len(first)), 1), max(len(first) // (_MIN_TASKS_PER_JOB * jobs), 1)
 
-        def work(task: list[list[Utterance]]) -> list[tuple[Utterance, Answer | AudioError]]:
-            def answer(utterance: Utterance, audio: Audio) -> Answer:
-                return ask(self._decode(utterance, audio, request, jobs // workers))
+        def answer(utterance: Utterance, audio: Audio) -> Answer:
+            return ask(self._decode(utterance, audio, request, jobs // workers))
 
-            return [pair for segments in task for pair in map_audio(answer, segments)]
+        def answers(same: list[Row]) -> list[Answer | AudioError]:
+            if problem := same[0].problem:
+                return [AudioError(problem)] * len(same)
+            return [found for _, found in map_audio(answer, [row.utterance for row in same])]
 
-        tasks = (recordings[at : at + size] for at in range(0, len(recordings), size))
-        return itertools.chain.from_iterable(in_processes(work, tasks, workers))
+        def work(task: list[list[Row]]) -> list[tuple[Row, Answer | AudioError]]:
+            return [pair for same in task for pair in zip(same, answers(same), strict=True)]
+
+        remaining = itertools.chain(first, recordings)
+        for pairs in in_processes(work, iter(lambda: list(itertools.islice(remaining, size)), []), workers):
+            yield from pairs
+
+    def _open(self, utterance: Utterance, audio: Audio, request: Request) -> Stream:
+        rate, channels = self.model.features.sample_rate, audio.channels if utterance.source.channel is None else 1
+        return Stream(self.model, self.decision, request, rate, channels, is_live=audio.length is None)
 
     def _decode(self, utterance: Utterance, audio: Audio, request: Request, threads: int = 1) -> Stream:
-        rate = self.model.features.sample_rate
-        stream = self.open_stream(request, rate, audio.channels if utterance.source.channel is None else 1)
-        stream.consume(utterance_blocks(utterance, audio, rate), threads if audio.is_long else 1)
+        stream = self._open(utterance, audio, request)
+        blocks = utterance_blocks(utterance, audio, self.model.features.sample_rate)
+        stream.consume(blocks, threads if audio.is_long else 1)
+        stream.warning = audio.warning
         return stream
 
 
-def as_utterance(path: str | os.PathLike[str], channel: int | None = None) -> Utterance:
-    """A file name is only ever opened, whatever characters it has."""
-    return Utterance(os.fspath(path), Source(os.fspath(Path(path)), channel))
-
-
-def named(result: Result, name: str) -> Result:
-    channels = result.channels and tuple(replace(channel, file=name) for channel in result.channels)
-    return replace(result, file=name, channels=channels)
+def _rows(paths: Iterable[PathLike | Row], channel: int | None) -> Iterator[Row]:
+    return on_channel(file_rows([paths] if isinstance(paths, str | os.PathLike) else paths), channel)

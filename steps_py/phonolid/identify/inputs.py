@@ -1,117 +1,99 @@
-"""Identify whatever a command line names: files, folders, a data directory, or standard input."""
+"""What there is to identify: files, folders, lists and data directories, as rows that are made one at a time."""
 
-import io
 import itertools
 import os
-import select
-import sys
-import time
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
-from phonolid.audio.files import open_stream
-from phonolid.audio.wav_stream import RawFormat
-from phonolid.base.errors import AudioError, PhonolidError
-from phonolid.corpus.datadir import Utterance, read_data_dir
-from phonolid.corpus.folders import find_audio
-from phonolid.identify.identifier import Identifier, as_utterance, named
-from phonolid.identify.result import Result
-from phonolid.identify.stream import Request
-from phonolid.identify.windows import WINDOW_SECONDS
+from phonolid.audio.source import Source
+from phonolid.corpus.datadir import Utterance, read_data_dir, safe_id
+from phonolid.corpus.folders import is_audio, scan_folder
+from phonolid.corpus.listing import Listing, Row
 
-STANDARD_INPUT = "-"
-_LIVE_AFTER_SECONDS = 0.25
+PathLike = str | os.PathLike[str]
 
 
-def expand(name: str, channel: int | None = None) -> list[Utterance]:
-    """A file, or the audio in a folder under the name that was given."""
-    if not os.path.isdir(name):
-        return [as_utterance(name, channel)]
-    if not (files := find_audio(Path(name))):
-        hint = "give it as --data-dir" if Path(name, "wav.scp").exists() else "check the path"
-        raise PhonolidError(f"there are no audio files in this folder; {hint}")
-    return [as_utterance(os.path.join(name, file.relative_to(name)), channel) for file in files]
+def as_utterance(path: PathLike, channel: int | None = None) -> Utterance:
+    """A file name is only ever opened, whatever characters it has."""
+    return Utterance(os.fspath(path), Source(os.fspath(Path(path)), channel))
 
 
-def identify_inputs(
-    identifier: Identifier,
-    names: Sequence[str],
-    data_dir: Path | None,
-    request: Request,
-    channel: int | None,
-    raw: RawFormat | None,
-    jobs: int | None,
-    show_partial: Callable[[Result], None],
-) -> Iterator[Result]:
-    listed = read_data_dir(data_dir) if data_dir else []
-    queue: list[Utterance | Result | str] = []
+def as_row(path: PathLike, problem: str | None = None) -> Row:
+    return Row(os.fspath(path), as_utterance(path), problem)
+
+
+def file_rows(names: Iterable[PathLike | Row], note: Callable[[str], None] = lambda _: None) -> Iterator[Row]:
+    """Each file, and the audio in each folder under the name that was given. `note` is told what was passed over."""
     for name in names:
-        try:
-            queue += [name] if raw or name == STANDARD_INPUT else expand(name, channel)
-        except PhonolidError as error:
-            queue.append(Result(name, "error", error=str(error)))
-    queue += [u if channel is None else u._replace(source=u.source._replace(channel=channel)) for u in listed]
-    for are_files, group in itertools.groupby(queue, lambda item: isinstance(item, Utterance)):
-        items: list[Any] = list(group)
-        if are_files:
-            yield from identifier.identify_utterances(items, request, jobs)
+        if isinstance(name, Row):
+            yield name
+        elif os.path.isdir(name):
+            yield from _folder_rows(os.fspath(name), note)
         else:
-            yield from (
-                i if isinstance(i, Result) else _from_stream(identifier, i, request, channel, raw, show_partial)
-                for i in items
-            )
+            yield as_row(name)
 
 
-def _from_stream(
-    identifier: Identifier,
-    name: str,
-    request: Request,
-    channel: int | None,
-    raw: RawFormat | None,
-    show_partial: Callable[[Result], None],
-) -> Result:
-    rate = identifier.model.features.sample_rate
-    is_file = name != STANDARD_INPUT
-    try:
-        with io.FileIO(name if is_file else sys.stdin.fileno(), closefd=is_file) as file:
-            watched = _Watched(file)
-            with open_stream(io.BufferedReader(watched), raw) as audio:
-                stream, reported = identifier.open_stream(request, rate, audio.channels if channel is None else 1), 0.0
-
-                def report() -> None:
-                    nonlocal reported
-                    if request.timeline and stream.seconds >= reported + WINDOW_SECONDS:
-                        reported = stream.seconds
-                        show_partial(named(stream.result(), name))
-
-                watched.when_waiting(report)
-                stream.consume(audio.blocks(rate, channel=channel))
-                return named(stream.result(), name)
-    except (AudioError, FileNotFoundError, IsADirectoryError, PermissionError) as error:
-        return Result(name, "error", error=getattr(error, "strerror", None) or str(error))
+def read_list(path: PathLike, audio_dir: PathLike | None = None) -> Iterator[Row]:
+    """The audio that a CSV or TSV table, a JSON-lines manifest or a list of paths names, for `identify_files`."""
+    for row in Listing(Path(path), Path(audio_dir) if audio_dir else None, needs_language=False):
+        yield row._replace(problem=f"{row.utterance.origin}: {row.problem}") if row.problem else row
 
 
-class _Watched(io.RawIOBase):
-    """Input is live if we spend time waiting for it. A file that is piped in whole gives one answer, at its end."""
+def data_dir_rows(folder: Path) -> Iterator[Row]:
+    return (Row(utterance.id, utterance) for utterance in read_data_dir(folder))
 
-    def __init__(self, file: io.FileIO) -> None:
-        self._file = file
-        self.when_waiting(lambda: None)
 
-    def when_waiting(self, action: Callable[[], None]) -> None:
-        self._action, self._waited = action, 0.0
+def on_channel(rows: Iterable[Row], channel: int | None) -> Iterator[Row]:
+    for row in rows:
+        source = row.utterance.source._replace(channel=channel)
+        yield row if channel is None else row._replace(utterance=row.utterance._replace(source=source))
 
-    def readable(self) -> bool:
-        return True
 
-    def readinto(self, buffer: Any) -> int:
-        while True:
-            began = time.monotonic()
-            is_ready = select.select([self._file], [], [], _LIVE_AFTER_SECONDS)[0]
-            self._waited += time.monotonic() - began
-            if self._waited >= _LIVE_AFTER_SECONDS:
-                self._waited = 0.0
-                self._action()
-            if is_ready:
-                return self._file.readinto(buffer) or 0
+def _folder_rows(name: str, note: Callable[[str], None]) -> Iterator[Row]:
+    def as_given(path: Path) -> str:
+        return os.path.join(name, *path.parts[depth:])
+
+    depth, scan = len(Path(name).parts), scan_folder(Path(name))
+    if count := len(scan.passed_over):
+        files = "1 file whose name does not" if count == 1 else f"{count:,} files whose names do not"
+        note(f"Passed over {files} end like audio: {as_given(scan.passed_over[0])}{' and others' * (count > 1)}")
+    if not scan.audio and not scan.unreadable:
+        hint = "give it as --data-dir" if Path(name, "wav.scp").exists() else "check the path"
+        yield as_row(name, f"there are no audio files in this folder; {hint}")
+    yield from (as_row(as_given(path)) for path in scan.audio)
+    yield from (as_row(as_given(path), cause) for path, cause in scan.unreadable.items())
+
+
+def recording_ids(files: Sequence[Row], data_dir: Sequence[Row] = ()) -> list[str]:
+    """For RTTM and CTM: each file's base name, and then each `wav.scp` id. Segments have that of their recording.
+
+    Files with the same base name get as many of their folders before it as tell them apart, or else a number.
+    """
+    fixed = [row.utterance.recording or row.utterance.id for row in data_dir]
+    repeats: Counter[object] = Counter()
+    keys = []
+    for u in (row.utterance for row in files):
+        keys.append((os.path.abspath(u.source.location), repeats[u.source, u.start, u.end]))
+        repeats[u.source, u.start, u.end] += 1
+    taken, ids = set(fixed), {}
+    waiting = {key: [*Path(key[0]).parts[1:-1], _base_name(Path(key[0]))] for key in keys}
+    for depth in range(1, max(map(len, waiting.values()), default=0) + 1):
+        names = {key: safe_id("-".join(parts[-depth:])) for key, parts in waiting.items()}
+        uses = Counter(names.values())
+        for key, name in names.items():
+            if uses[name] == 1 and name not in taken:
+                ids[key] = name
+                taken.add(name)
+                del waiting[key]
+    for key, parts in waiting.items():
+        numbered = (safe_id(parts[-1]) + (f"-{n}" if n > 1 else "") for n in itertools.count(1))
+        ids[key] = next(name for name in numbered if name not in taken)
+        taken.add(ids[key])
+    return [*(ids[key] for key in keys), *fixed]
+
+
+def _base_name(path: Path) -> str:
+    """The end of `sw.1001` is no suffix."""
+    return path.stem if is_audio(path) or re.fullmatch(r"\.[A-Za-z]\w{1,3}", path.suffix) else path.name

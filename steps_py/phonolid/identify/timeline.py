@@ -1,32 +1,65 @@
-"""Which language is spoken when: a Viterbi search over short windows, in which a change of language costs something."""
+"""Which language is spoken when, from short windows of a recording."""
 
 import copy
-from dataclasses import replace
+import itertools
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from phonolid.decoder.features import FRAMES_PER_SECOND
+from phonolid.decoder.speech import Speech
 from phonolid.identify.decision import Decision
+from phonolid.identify.language_search import LanguageSearch
 from phonolid.identify.result import Segment
-from phonolid.identify.windows import Windows
-from phonolid.system.system import System
+from phonolid.system.system import StatsByTokenizer, System, rows_of
+from phonolid.system.tokenizer import TokenStats
 
+WINDOW_SECONDS = 1.5
 _CONTEXT_WINDOWS = 1
 """A window is too short to judge alone, so it is scored together with this many on either side."""
 _CHANGE_COST = 2.5
 _LONGEST_PAUSE = 2.0
 
 
+def window_spans(speech: Speech) -> list[slice]:
+    """Equal parts of the audio, of about `WINDOW_SECONDS` each, as spans of its features."""
+    count = max(1, round(len(speech.kept) / FRAMES_PER_SECOND / WINDOW_SECONDS))
+    edges = np.searchsorted(np.flatnonzero(speech.kept), np.linspace(0, len(speech.kept), count + 1))
+    return [slice(first, last) for first, last in itertools.pairwise(edges.tolist())]
+
+
+@dataclass(frozen=True)
+class Windows:
+    stats: StatsByTokenizer
+    times: list[tuple[float, float] | None]
+    """When each window's speech begins and ends, if it has any."""
+
+    def then(self, later: "Windows") -> "Windows":
+        if not self.times:
+            return later
+        stats = {name: TokenStats.stack([rows, later.stats[name]]) for name, rows in self.stats.items()}
+        return Windows(stats, self.times + later.times)
+
+    def last(self, count: int) -> "Windows":
+        rows = np.arange(len(self.times))[-count:]
+        return Windows(rows_of(self.stats, rows), self.times[-count:])
+
+    def around(self, centres: list[int], reach: int) -> StatsByTokenizer:
+        """One row for each centre: its statistics, with those of `reach` windows on either side."""
+        rows, members = np.nonzero(np.abs(np.subtract.outer(centres, np.arange(len(self.times)))) <= reach)
+        return {name: windows[members].pooled(rows, len(centres)) for name, windows in self.stats.items()}
+
+
 class Timeline:
     def __init__(self, system: System, decision: Decision) -> None:
         self._system, self._decision = system, decision
-        self._scores = self._entry = decision.log_priors - decision.log_priors.max()
+        self._search = LanguageSearch(decision.log_priors, _CHANGE_COST)
+        self._intervals: list[tuple[float, float]] = []
         self._recent, self._unscored = Windows({}, []), 0
-        self._trellis: list[tuple[tuple[float, float], np.ndarray, int]] = []
-        """For each window: its interval, which answers were best reached by staying, and the leader before it."""
 
     def copy(self) -> "Timeline":
         other = copy.copy(self)
-        other._trellis = list(self._trellis)
+        other._search, other._intervals = self._search.copy(), list(self._intervals)
         return other
 
     def add(self, windows: Windows) -> None:
@@ -34,16 +67,14 @@ class Timeline:
         self._score_all_but(_CONTEXT_WINDOWS)
         self._recent = self._recent.last(2 * _CONTEXT_WINDOWS)
 
-    def finish(self, overall: str) -> tuple[Segment, ...]:
+    def segments(self, overall: str) -> tuple[Segment, ...]:
         """Where the language never changes, it is the `overall` answer, which weighs all the speech at once."""
-        self._score_all_but(0)
-        labelled, answer = [], int(self._scores.argmax())
-        for (start, end), stayed, leader in reversed(self._trellis):
-            labelled.append(Segment(round(start, 2), round(end, 2), self._decision.answers[answer]))
-            answer = answer if stayed[answer] else leader
-        if len({window.language for window in labelled}) == 1:
-            labelled = [replace(window, language=overall) for window in labelled]
-        return tuple(_merged(labelled[::-1]))
+        ended = self.copy()
+        ended._score_all_but(0)
+        path = ended._search.best_path()
+        languages = [self._decision.answers[n] for n in path] if len(set(path)) > 1 else [overall] * len(path)
+        labelled = zip(ended._intervals, languages, strict=True)
+        return tuple(_merged([Segment(round(start, 2), round(end, 2), name) for (start, end), name in labelled]))
 
     def _score_all_but(self, waiting: int) -> None:
         """The last `waiting` windows still lack their later neighbours."""
@@ -56,13 +87,8 @@ class Timeline:
             scores = self._system.score([""] * len(ready), self._recent.around(list(ready), _CONTEXT_WINDOWS)).values
             for interval, row in zip(ready.values(), self._decision.log_likelihoods(scores), strict=True):
                 if not np.isnan(row).any():
-                    self._advance(interval, row / (2 * _CONTEXT_WINDOWS + 1))  # each window is counted that many times
-
-    def _advance(self, interval: tuple[float, float], log_likelihoods: np.ndarray) -> None:
-        leader = int(self._scores.argmax())
-        changing = self._scores[leader] - _CHANGE_COST + self._entry
-        self._trellis.append((interval, self._scores >= changing, leader))
-        self._scores = np.maximum(self._scores, changing) + log_likelihoods
+                    self._intervals.append(interval)
+                    self._search.advance(row / (2 * _CONTEXT_WINDOWS + 1))  # each window is counted that many times
 
 
 def _merged(windows: list[Segment]) -> list[Segment]:

@@ -1,0 +1,1 @@
+"""Results as text, and the files that hold them."""
