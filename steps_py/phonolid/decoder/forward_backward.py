@@ -1,7 +1,7 @@
 """Exact expected n-gram counts over every path through a phone loop.
 
 All paths meet in the loop's one node between phones, so past and future are independent there. The count of (a, b)
-is then a sum over frames of the forward mass that last said a, times the backward mass that says b next.
+is then a sum over frames of the forward mass that last emitted a, times the backward mass that emits b next.
 """
 
 import numpy as np

@@ -30,10 +30,10 @@ class Viterbi:
         entry = np.maximum(grammars + scale * (np.log1p(-stay) - np.log(stay)).sum(axis=1), _IMPOSSIBLE)
         self._groups = []
         for first in range(0, len(entry), LANES):
-            own = entry[first : first + LANES]
+            group = entry[first : first + LANES]
             lanes = aligned(len(stay), LANES)
-            lanes[:] = np.resize(own, (LANES, len(stay))).T
-            self._groups.append((lanes, len(own)))
+            lanes[:] = np.resize(group, (LANES, len(stay))).T
+            self._groups.append((lanes, len(group)))
 
     def best_paths(self, loglikes: np.ndarray) -> list[PhonePath]:
         """One path per grammar, from [frames, phones * states] log-likelihoods."""

@@ -39,7 +39,7 @@ def svg(chart: Chart) -> bytes:
         {"bars": _bars, "lines": _lines, "curves": _lines, "det": _det, "heat": _heat}[chart.kind](figure, axes, chart)
         if chart.kind != "heat":
             handles: Any = [
-                own for own in axes.containers if chart.kind != "bars" or isinstance(own, BarContainer)
+                drawn for drawn in axes.containers if chart.kind != "bars" or isinstance(drawn, BarContainer)
             ] or axes.lines
             figure.legend(
                 handles,

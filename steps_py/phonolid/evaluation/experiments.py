@@ -56,18 +56,18 @@ def comparison(title: str, outcomes: Mapping[str, Mapping[str, Outcome]], metric
 
 
 def sweep(title: str, top: Sequence[int], outcomes: Mapping[str, Sequence[Outcome]]) -> Section:
-    measured = {system: [outcome.measure("eer") for outcome in own] for system, own in outcomes.items()}
+    measured = {system: [outcome.measure("eer") for outcome in swept] for system, swept in outcomes.items()}
     first, *rest = outcomes.values()
     rows = [
         [
             str(k),
-            *(percent(*own[n]) for own in measured.values()),
-            *(percent(*own[n].difference(first[n], "eer"), signed=True) for own in rest),
+            *(percent(*eers[n]) for eers in measured.values()),
+            *(percent(*swept[n].difference(first[n], "eer"), signed=True) for swept in rest),
         ]
         for n, k in enumerate(top)
     ]
     table = Table("EER in %, with 95% intervals", ["Phones kept", *outcomes, *["Against the first"] * len(rest)], rows)
-    series = [_series(system, list(top), own) for system, own in measured.items()]
+    series = [_series(system, list(top), eers) for system, eers in measured.items()]
     return Section(title, "", [table, Chart(title, "lines", "Phones kept", "EER (%)", series)])
 
 
@@ -77,9 +77,10 @@ def phone_sources(
     """A merged recogniser's phones are named `part:phone`."""
     sources = [phone.partition(":")[0] for phone in phones]
     parts = list(dict.fromkeys(sources))
-    chosen = [Counter(sources[n] for n in np.argsort(-np.abs(own), kind="stable")[:top]) for own in weights]
+    chosen = [Counter(sources[n] for n in np.argsort(-np.abs(row), kind="stable")[:top]) for row in weights]
     series = [
-        Series(language, parts, [own[part] for part in parts]) for language, own in zip(languages, chosen, strict=True)
+        Series(language, parts, [tally[part] for part in parts])
+        for language, tally in zip(languages, chosen, strict=True)
     ]
     sizes = ", ".join(f"{part} {count}" for part, count in Counter(sources).items())
     chart = Chart(
@@ -98,10 +99,10 @@ def standardization(development: Trials, test: Outcome) -> Section:
     }
     losses, rows = {}, []
     grids = [np.linspace(column.min(), column.max(), 200) for column in trials.llrs.T]
-    for name, own in fitted.items():
-        posteriors = np.column_stack([model(column) for model, column in zip(own, trials.llrs.T, strict=True)])
+    for name, models in fitted.items():
+        posteriors = np.column_stack([model(column) for model, column in zip(models, trials.llrs.T, strict=True)])
         losses[name] = -np.log2(np.clip(np.where(trials.is_target, posteriors, 1 - posteriors), 1e-12, 1)).mean(axis=1)
-        falling = sum(bool((np.diff(model(grid)) < -1e-6).any()) for model, grid in zip(own, grids, strict=True))
+        falling = sum(bool((np.diff(model(grid)) < -1e-6).any()) for model, grid in zip(models, grids, strict=True))
         rows.append([name, _bits(losses[name], test.speakers), f"{falling} of {len(languages)}"])
     rows.append(["Perceptron less Gaussian", _bits(losses["Perceptron"] - losses["Gaussian"], test.speakers), ""])
     table = Table(
@@ -134,7 +135,7 @@ def _standardization_charts(
 ) -> list[Chart]:
     edges = np.histogram_bin_edges(llrs, _HISTOGRAM_BINS)
     centres, grid = (edges[:-1] + edges[1:]) / 2, np.linspace(edges[0], edges[-1], 200)
-    counts = [np.histogram(llrs[own], edges)[0] for own in (~is_target, is_target)]
+    counts = [np.histogram(llrs[mask], edges)[0] for mask in (~is_target, is_target)]
     densities = np.exp(gaussian.densities.log_likelihoods(grid[:, None])).T
     distributions = []
     for name, count, density in zip(("Background", "Target"), counts, densities, strict=True):

@@ -70,7 +70,7 @@ def _against_rivals(scores: np.ndarray) -> np.ndarray:
     likelihoods = np.exp(scores - peak)
     likelihoods[rows, winner] = 0
     rivals = peak + np.log1p(np.maximum(likelihoods.sum(axis=1, keepdims=True) - likelihoods, 0))
-    losers = scores.copy()  # the winner's own rivals may be too small to show beside it
+    losers = scores.copy()  # the winner's rivals may be too small to show beside it
     losers[rows, winner] = -np.inf
     rivals[rows, winner] = log_sum_exp(losers)
     rivals -= np.log(scores.shape[1] - 1)
@@ -131,7 +131,7 @@ def pooled_llrs(trials: Trials) -> tuple[np.ndarray, np.ndarray]:
 def cllr(targets: np.ndarray, non_targets: np.ndarray) -> float:
     def mean_loss(wrongness: np.ndarray) -> float:
         blocks = np.array_split(wrongness, 1 + len(wrongness) // _SCORES_AT_ONCE)
-        return sum(np.maximum(own, 0).sum() + np.log1p(np.exp(-np.abs(own))).sum() for own in blocks) / len(wrongness)
+        return sum(np.maximum(x, 0).sum() + np.log1p(np.exp(-np.abs(x))).sum() for x in blocks) / len(wrongness)
 
     return float((mean_loss(-targets) + mean_loss(non_targets)) / (2 * np.log(2)))
 
@@ -144,25 +144,29 @@ def _hull(targets: np.ndarray, non_targets: np.ndarray) -> tuple[np.ndarray, np.
     ordered = np.sort(non_targets)
     # Bins alternate: what lies below a target's score, then what equals it.
     edges = np.column_stack([np.searchsorted(ordered, values, side) for side in ("left", "right")]).ravel()
-    others = np.diff(edges, prepend=0, append=len(ordered))
-    own = np.zeros(len(others))
-    own[1::2] = hits
-    own, others = own[own + others > 0], others[own + others > 0]
-    starts = isotonic_regression(own / (own + others), weights=own + others).blocks[:-1]
-    return np.add.reduceat(own, starts) / len(targets), np.add.reduceat(others, starts) / len(non_targets)
+    non_target_counts = np.diff(edges, prepend=0, append=len(ordered))
+    target_counts = np.zeros(len(non_target_counts))
+    target_counts[1::2] = hits
+    totals = target_counts + non_target_counts
+    filled = np.flatnonzero(totals)
+    starts = filled[isotonic_regression(target_counts[filled] / totals[filled], weights=totals[filled]).blocks[:-1]]
+    return np.add.reduceat(target_counts, starts) / len(targets), np.add.reduceat(non_target_counts, starts) / len(
+        non_targets
+    )
 
 
 def eer(targets: np.ndarray, non_targets: np.ndarray) -> float:
     return _equal_error(*_hull(targets, non_targets))
 
 
-def _equal_error(own: np.ndarray, others: np.ndarray) -> float:
-    misses, false_alarms = np.cumsum([0, *own]), 1 - np.cumsum([0, *others])
+def _equal_error(target_shares: np.ndarray, non_target_shares: np.ndarray) -> float:
+    misses, false_alarms = np.cumsum([0, *target_shares]), 1 - np.cumsum([0, *non_target_shares])
     return float(np.interp(0, misses - false_alarms, misses))
 
 
-def _min_cllr(own: np.ndarray, others: np.ndarray) -> float:
-    bits = (share[share > 0] @ np.log2((own + others)[share > 0] / share[share > 0]) for share in (own, others))
+def _min_cllr(target_shares: np.ndarray, non_target_shares: np.ndarray) -> float:
+    shares = target_shares, non_target_shares
+    bits = (share[share > 0] @ np.log2(np.add(*shares)[share > 0] / share[share > 0]) for share in shares)
     return float(sum(bits) / 2)
 
 
@@ -170,7 +174,7 @@ def reliability(confidences: np.ndarray, right: np.ndarray, bins: int = 10) -> n
     """Count, mean confidence and accuracy of each bin that has trials."""
     index = np.minimum((confidences * bins).astype(int), bins - 1)
     masks = (index == n for n in np.unique(index))
-    return np.array([(own.sum(), confidences[own].mean(), right[own].mean()) for own in masks])
+    return np.array([(mask.sum(), confidences[mask].mean(), right[mask].mean()) for mask in masks])
 
 
 def calibration_error(confidences: np.ndarray, right: np.ndarray) -> float:

@@ -36,7 +36,8 @@ class Outcome:
 
     def __getitem__(self, chosen: np.ndarray) -> "Outcome":
         utterances, truth, speakers = (
-            tuple(np.array(own, object)[chosen].tolist()) for own in (self.scores.utterances, self.truth, self.speakers)
+            tuple(np.array(names, object)[chosen].tolist())
+            for names in (self.scores.utterances, self.truth, self.speakers)
         )
         return Outcome(self.scores.rows(utterances), truth, speakers, self.durations[chosen])
 

@@ -40,8 +40,8 @@ def results_table(results: Mapping[tuple[str, str], Mapping[str, float]]) -> Tab
 def close_look(test: str, outcomes: Mapping[str, Outcome], headline: str) -> Section:
     """DET curves and error against duration for several systems; confusions and reliability for one."""
     closed = {system: outcome.closed_set() for system, outcome in outcomes.items()}
-    own = closed[headline]
-    _, confidence, accuracy = metrics.reliability(own.trials.confidences(), ~own.trials.wrong).T
+    main = closed[headline]
+    _, confidence, accuracy = metrics.reliability(main.trials.confidences(), ~main.trials.wrong).T
     reliability = [
         Series(headline, confidence.tolist(), accuracy.tolist()),
         Series("Perfect", [0, 1], [0, 1], dashed=True),
@@ -61,20 +61,18 @@ def close_look(test: str, outcomes: Mapping[str, Outcome], headline: str) -> Sec
             "Error (%)",
             [_by_duration(*item) for item in closed.items()],
         ),
-        Chart(f"Confusions of {headline}", "heat", "Answer", "Truth", _confusions(own)),
+        Chart(f"Confusions of {headline}", "heat", "Answer", "Truth", _confusions(main)),
         Chart(f"Reliability of {headline}", "lines", "Confidence", "Share right", reliability),
     ]
     return Section(f"Test set: {test}", "", charts)
 
 
 def _det(system: str, outcome: Outcome) -> Series:
-    targets, others = (np.sort(own) for own in metrics.pooled_llrs(outcome.trials))
-    thresholds = np.unique(np.quantile(targets, np.linspace(0, 1, _DET_POINTS), method="nearest"))
-    false_alarms, misses = (
-        1 - np.searchsorted(others, thresholds) / len(others),
-        np.searchsorted(targets, thresholds) / len(targets),
-    )
-    return Series(system, false_alarms.tolist(), misses.tolist())
+    from sklearn.metrics import det_curve  # slow to import
+
+    false_alarms, misses, _ = det_curve(outcome.trials.is_target.ravel(), outcome.trials.llrs.ravel())
+    shown = np.unique(np.searchsorted(misses, np.linspace(0, misses[-1], _DET_POINTS)))
+    return Series(system, false_alarms[shown].tolist(), misses[shown].tolist())
 
 
 def _by_duration(system: str, outcome: Outcome) -> Series:
@@ -104,8 +102,8 @@ def mismatch(
     """`names` begins with the training data. Each test set comes with its messages' confidence percentiles."""
     rows = []
     for test, (outcome, percentiles) in tests.items():
-        closed, own = outcome.closed_set(), percentiles[outcome.trials.truth != metrics.OUT_OF_SET]
-        thirds = np.array_split(np.argsort(own, kind="stable"), 3)
+        closed, in_set = outcome.closed_set(), percentiles[outcome.trials.truth != metrics.OUT_OF_SET]
+        thirds = np.array_split(np.argsort(in_set, kind="stable"), 3)
         by_third = [percent(*closed[part].measure("error")) if len(part) else "" for part in thirds]
         correlation = correlations[0, names.index(test)]
         rows.append(
@@ -141,10 +139,10 @@ def discriminative_phones(
     def strongest(signed: np.ndarray) -> str:
         return "  ".join(phones[n] for n in np.argsort(-signed, kind="stable")[:_PHONES_SHOWN] if signed[n] > 0)
 
-    rows = [[language, strongest(own), strongest(-own)] for language, own in zip(languages, weights, strict=True)]
+    rows = [[language, strongest(row), strongest(-row)] for language, row in zip(languages, weights, strict=True)]
     table = Table(
         f"Phones of the recogniser {recogniser}, strongest first",
-        ["Language", "Speaks for it", "Speaks against it"],
+        ["Language", "Positive weights", "Negative weights"],
         rows,
     )
     return Section("Discriminative phones", "By the weights of one-versus-rest SVMs on phone frequencies.", [table])

@@ -1,4 +1,4 @@
-"""Paper 2's experiments (a) to (f): a composite background model against one model for each background language."""
+"""Paper 2's sections 4.2.1 to 4.2.6, here (a) to (f): a composite background model against one for each language."""
 
 import itertools
 from collections.abc import Sequence
@@ -75,7 +75,10 @@ class Verifier:
         )
 
     def _detect(self, suite: Suite, classes: list[np.ndarray], backend: bool) -> Detections:
-        rows, labels = np.concatenate(classes), np.repeat(np.arange(len(classes)), [len(own) for own in classes])
+        rows, labels = (
+            np.concatenate(classes),
+            np.repeat(np.arange(len(classes)), [len(members) for members in classes]),
+        )
 
         def fit(mask: np.ndarray) -> NgramModels:
             batch = Batch([counts[rows[mask]] for counts in self.train], labels[mask])
@@ -126,7 +129,7 @@ def run_suites(settings: SuiteSettings, verifier: Verifier, names: Sequence[str]
     everything = np.arange(len(speakers))
 
     def each(detections: Sequence[Detections]) -> list[float]:
-        return [100 * own.eer(everything) for own in detections]
+        return [100 * suite.eer(everything) for suite in detections]
 
     def by_suite(part: str, what: str, suites: list[Suite]) -> Chart:
         labels = [f"{names[s.target]}: {' '.join(names[b] for b in s.backgrounds)}" for s in suites]
@@ -185,7 +188,7 @@ def _summary(runs: dict[str, list[Detections]], speakers: Sequence[str]) -> Tabl
     }
 
     def statistics(rows: np.ndarray) -> list[float]:
-        means = {name: float(np.nanmean([own.eer(rows) for own in run])) for name, run in runs.items()}
+        means = {name: float(np.nanmean([suite.eer(rows) for suite in run])) for name, run in runs.items()}
         return list(itertools.chain(*((means[a], means[b], means[b] - means[a]) for a, b in contrasts.values())))
 
     cells = zip(statistics(np.arange(len(speakers))), bootstrap(statistics, speakers), strict=True)

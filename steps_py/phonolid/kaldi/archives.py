@@ -60,5 +60,5 @@ def _as_bytes(key: str) -> str:
 
 
 def _read_key(file: IO[bytes]) -> str:
-    """kaldi-io's own reader takes some bytes of UTF-8 for white space."""
+    """kaldi-io's reader takes some bytes of UTF-8 for white space."""
     return b"".join(iter(lambda: file.read(1).replace(b" ", b""), b"")).decode()

@@ -19,7 +19,7 @@ def compile_graph(space: Workspace, phone_ids: Sequence[int], grammar: np.ndarra
     tree = dict(re.findall(r"(\S+) (\d+)", space.run("tree-info tree")))
     context = f"--context-size={tree['context-width']} --central-position={tree['central-position']}"
     space.run(f"fstcomposecontext {context} ilabels G.fst | fstarcsort --sort_type=ilabel - CLG.fst")
-    # Every phone is its own word, so no disambiguation symbols are needed.
+    # Each phone is a word, so no disambiguation symbols are needed.
     space.run(
         f"make-h-transducer --transition-scale={scale} ilabels tree final.mdl | fsttablecompose - CLG.fst | "
         f"fstdeterminizestar --use-log=true --delta={_WEIGHT_STEP} | fstminimizeencoded --delta={_WEIGHT_STEP} | "

@@ -1,4 +1,4 @@
-"""Find Kaldi: the user's own under KALDI_ROOT, or a pinned build that is installed from conda-forge."""
+"""Find Kaldi: the user's build under KALDI_ROOT, or a pinned build that is installed from conda-forge."""
 
 import asyncio
 import functools
@@ -18,7 +18,7 @@ VERSION = "5.5.1172"
 _FINISHED = f"phonolid-kaldi-{VERSION}"
 
 
-def own_prefix() -> Path:
+def install_prefix() -> Path:
     """Inside the virtual environment if there is one to write in, and otherwise in the user's cache."""
     if sys.prefix != sys.base_prefix and (os.access(sys.prefix, os.W_OK) or Path(sys.prefix, "kaldi").is_dir()):
         return Path(sys.prefix, "kaldi")
@@ -29,7 +29,7 @@ def binary_folders() -> list[Path]:
     if root := os.environ.get("KALDI_ROOT"):
         patterns = ("src/*bin", "tools/openfst/bin", "bin")
         return [folder for pattern in patterns for folder in sorted(Path(root).absolute().glob(pattern))]
-    return [own_prefix() / "bin"]
+    return [install_prefix() / "bin"]
 
 
 def find_program(name: str) -> str:
@@ -37,7 +37,7 @@ def find_program(name: str) -> str:
         return found
     if root := os.environ.get("KALDI_ROOT"):
         raise PhonolidError(f"KALDI_ROOT ({root}) has no program '{name}'. Build Kaldi there, or unset KALDI_ROOT.")
-    raise PhonolidError(f"Kaldi's '{name}' is missing. Delete {own_prefix()} and run again to reinstall it.")
+    raise PhonolidError(f"Kaldi's '{name}' is missing. Delete {install_prefix()} and run again to reinstall it.")
 
 
 @functools.cache
@@ -49,7 +49,7 @@ def identity() -> str:
 
 
 def ensure_installed() -> None:
-    prefix = own_prefix()
+    prefix = install_prefix()
     if os.environ.get("KALDI_ROOT") or (prefix / _FINISHED).exists():
         return
     prefix.parent.mkdir(parents=True, exist_ok=True)

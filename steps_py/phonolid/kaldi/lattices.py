@@ -53,13 +53,13 @@ def lattice_counts(lattice: Lattice, counted_ids: np.ndarray, order: int) -> lis
     posteriors = np.exp(alpha[sources] - costs + beta[targets] - alpha[end])
     counts = [np.zeros((size,) * n) for n in range(1, order + 1)]
     for symbol in np.unique(symbols[symbols >= 0]):
-        own = symbols == symbol
-        counts[0][symbol] = posteriors[own].sum()
+        labelled = symbols == symbol
+        counts[0][symbol] = posteriors[labelled].sum()
         if order >= 2:
-            preceding = posteriors[own, None] * before[sources[own]]
+            preceding = posteriors[labelled, None] * before[sources[labelled]]
             counts[1][:, symbol] = preceding.sum(axis=0)
         if order >= 3:
-            counts[2][:, symbol] = preceding.T @ after[targets[own]]
+            counts[2][:, symbol] = preceding.T @ after[targets[labelled]]
     return counts
 
 

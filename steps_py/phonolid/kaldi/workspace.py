@@ -21,14 +21,15 @@ from phonolid.kaldi.install import find_program
 PROGRAMS = """acc-lda acc-tree-stats add-self-loops ali-to-phones ali-to-post align-equal-compiled build-tree
 cluster-phones compile-questions compile-train-graphs convert-ali est-lda est-mllt fstarcsort
 fstcompile fstcomposecontext fstdeterminizestar fstminimizeencoded fsttablecompose gmm-acc-mllt
-gmm-acc-stats-ali gmm-align-compiled gmm-copy gmm-decode-faster gmm-est gmm-init-model gmm-init-mono
+gmm-acc-stats-ali gmm-acc-stats-twofeats
+gmm-align-compiled gmm-copy gmm-decode-faster gmm-est gmm-init-model gmm-init-mono
 gmm-latgen-faster gmm-transform-means latgen-faster-mapped lattice-1best lattice-to-fst
 make-h-transducer nbest-to-linear tree-info weight-silence-post""".split()
 
 
 class Workspace:
     def __init__(self, folder: Path, log: bool = True) -> None:
-        """With `log`, each command and what it says go to standard error."""
+        """With `log`, each command and its messages go to standard error."""
         self.folder, self._log = folder, log
 
     def __truediv__(self, name: str) -> Path:
@@ -68,15 +69,15 @@ class Workspace:
             output, _ = processes[-1].communicate()
             statuses = [process.wait() for process in processes]
             messages.seek(0)
-            said = messages.read()
+            log = messages.read()
         if self._log:
-            print(f"# (cd {shlex.quote(str(self.folder))} && {pipeline})\n{said}", end="", file=sys.stderr, flush=True)
+            print(f"# (cd {shlex.quote(str(self.folder))} && {pipeline})\n{log}", end="", file=sys.stderr, flush=True)
         failed = [
             (status == -signal.SIGPIPE, c[0], status) for c, status in zip(commands, statuses, strict=True) if status
         ]
         if failed:
             _, program, status = min(failed, key=lambda failure: failure[0])
-            cause = next((line for line in said.splitlines() if "ERROR" in line or "FATAL" in line), "")
+            cause = next((line for line in log.splitlines() if "ERROR" in line or "FATAL" in line), "")
             raise PhonolidError(f"Kaldi's {program} failed with status {status}. {cause}")
         return output.decode(errors="replace")
 

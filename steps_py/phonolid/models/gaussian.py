@@ -11,7 +11,7 @@ from phonolid.base.storage import storable
 _VARIANCE_FLOOR = 1e-3
 """Of the mean variance. Normalised scores and frequencies both have a singular covariance."""
 _PRIOR_ROWS = 10
-"""A class's own covariance starts from the shared one, with the weight of this many rows."""
+"""A covariance for one class starts from the shared one, with the weight of this many rows."""
 
 
 @storable("Gaussians", "means whiteners")
@@ -47,10 +47,10 @@ class GaussianSums:
 
     def add(self, vectors: np.ndarray, labels: np.ndarray) -> None:
         for label in np.unique(labels):
-            own = vectors[labels == label].astype(np.float64)
-            self._rows[label] += len(own)
-            self._sums[label] += own.sum(axis=0)
-            self._squares[label] += own.T @ own if self._full else (own**2).sum(axis=0)
+            members = vectors[labels == label].astype(np.float64)
+            self._rows[label] += len(members)
+            self._sums[label] += members.sum(axis=0)
+            self._squares[label] += members.T @ members if self._full else (members**2).sum(axis=0)
 
     def gaussians(self) -> Gaussians:
         rows = self._rows[:, None]
@@ -59,8 +59,8 @@ class GaussianSums:
         shared = scatter.sum(axis=0) / rows.sum()
         if self._shared:
             return Gaussians(means, self._whitener(shared, rows.sum())[None])
-        own = [(s + _PRIOR_ROWS * shared) / (n + _PRIOR_ROWS) for s, n in zip(scatter, self._rows, strict=True)]
-        return Gaussians(means, np.stack([self._whitener(c, n) for c, n in zip(own, self._rows, strict=True)]))
+        by_class = [(s + _PRIOR_ROWS * shared) / (n + _PRIOR_ROWS) for s, n in zip(scatter, self._rows, strict=True)]
+        return Gaussians(means, np.stack([self._whitener(c, n) for c, n in zip(by_class, self._rows, strict=True)]))
 
     def _whitener(self, covariance: np.ndarray, rows: float) -> np.ndarray:
         variances = covariance.diagonal() if self._full else covariance

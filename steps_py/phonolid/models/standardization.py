@@ -10,7 +10,7 @@ from phonolid.models.gaussian import Gaussians
 
 @dataclass(frozen=True)
 class GaussianStandardizer:
-    """Equations 1 to 3. With unequal variances it is not monotonic."""
+    """Section 5.1, equations 1 to 3. With unequal variances it is not monotonic."""
 
     densities: Gaussians
     """Of the background, then of the target."""
@@ -29,7 +29,7 @@ class GaussianStandardizer:
 
 @dataclass(frozen=True)
 class PerceptronStandardizer:
-    """A single-layer perceptron, trained on the posterior itself. Always monotonic."""
+    """Section 5.2: a single-layer perceptron, trained on the posterior itself. Always monotonic."""
 
     weight: float
     offset: float

@@ -1,4 +1,4 @@
-"""Linear SVMs on weighted n-gram frequencies."""
+"""Linear SVMs on weighted n-gram frequencies (paper 3, section 2.1)."""
 
 import warnings
 
@@ -18,9 +18,9 @@ def frequency_vectors(counts: Counts, order: int) -> csr_array:
 def gather_vectors(batches: Batches, order: int) -> tuple[list[Counts], np.ndarray]:
     """All rows of each stream, still sparse, and their labels. An SVM needs them at once."""
     parts, labels = [], []
-    for streams, own, *_ in batches():
+    for streams, batch_labels, *_ in batches():
         parts.append([Counts(c.symbols, c.ngrams[:order]) for c in streams])
-        labels.append(own)
+        labels.append(batch_labels)
     return stack_streams(parts), np.concatenate(labels)
 
 

@@ -10,14 +10,14 @@ from phonolid.models.counts import Batches
 from phonolid.models.svm import fit_svm, gather_vectors
 
 TALM_SCALE = 0.25
-"""The acoustic scale to decode with. At 1 the sound drowns a grammar's weights, and the tokenizers hardly differ."""
+"""The acoustic scale to decode with. At 1 the acoustic scores outweigh the grammar, and the tokenizers hardly differ."""
 _PENALTY = 1.0
 _LEAST_SHARE = 1e-3
 """Of the mean probability: a weight of zero would otherwise remove its phone."""
 
 
 def phone_weights(batches: Batches, classes: int) -> np.ndarray:
-    """[classes, symbols] SVM weights on unigram frequencies. Their magnitude is a phone's discriminative ability."""
+    """[classes, symbols] SVM weights on unigram frequencies. A magnitude is a discriminative ability (section 2.1)."""
     (counts,), labels = gather_vectors(batches, 1)
     return np.stack([fit_svm(counts.frequencies(1), labels == label, _PENALTY)[0] for label in range(classes)])
 

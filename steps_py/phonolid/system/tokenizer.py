@@ -1,4 +1,4 @@
-"""A tokenizer: a recogniser and its grammars, which turn speech into counts."""
+"""A tokenizer: a recogniser and its grammars, which turn speech into counts (paper 1, section 2.1)."""
 
 import operator
 from collections.abc import Iterable, Sequence
@@ -49,13 +49,15 @@ class TokenStats:
     """Fresh from a recogniser: which frames of each chunk it took for speech."""
 
     def __getitem__(self, rows: np.ndarray) -> "TokenStats":
-        return TokenStats([own[rows] for own in self.streams], self.seconds[rows])
+        return TokenStats([counts[rows] for counts in self.streams], self.seconds[rows])
 
     def __add__(self, other: "TokenStats") -> "TokenStats":
         return TokenStats(list(map(operator.add, self.streams, other.streams)), self.seconds + other.seconds)
 
     def pooled(self, groups: np.ndarray, count: int) -> "TokenStats":
-        return TokenStats([own.pooled(groups, count) for own in self.streams], np.bincount(groups, self.seconds, count))
+        return TokenStats(
+            [counts.pooled(groups, count) for counts in self.streams], np.bincount(groups, self.seconds, count)
+        )
 
     @classmethod
     def stack(cls, parts: Sequence["TokenStats"]) -> "TokenStats":
@@ -65,8 +67,8 @@ class TokenStats:
 
 def save_stats(path: Path, token_stats: TokenStats) -> None:
     streams = [
-        (own.symbols, [StoredTable.of(table) for table in own.ngrams], own.first_order_stats)
-        for own in token_stats.streams
+        (counts.symbols, [StoredTable.of(table) for table in counts.ngrams], counts.first_order_stats)
+        for counts in token_stats.streams
     ]
     storage.save(path, (streams, token_stats.seconds))
 
@@ -82,7 +84,7 @@ def counted_phones(recogniser: Recogniser, ignore: Sequence[str]) -> np.ndarray:
     known = recogniser.phones
     refuse(
         [
-            f"`ignore` names '{phone}', which is no phone. {suggest(phone, known)}"
+            f"`ignore` names '{phone}', which is not one of the recogniser's phones. {suggest(phone, known)}"
             for phone in ignore
             if phone not in known
         ]
@@ -119,17 +121,17 @@ class Tokenizer:
 
     def tokenize(self, chunks: Sequence[Speech]) -> TokenStats:
         """With the fused decoder: likelihoods are computed once for all grammars."""
-        parts, verdicts = [], []
+        parts, speech_masks = [], []
         batch: list[Frames] = []
         for chunk in chunks or [no_speech(self.recogniser.features)]:
             # Large enough to spread the cost of making sparse tables, and small enough for memory.
             if sum(frames.loglikes.size for frames in batch) > _LOGLIKES_AT_ONCE or len(batch) > _ROWS_AT_ONCE:
                 parts.append(self._count(batch))
                 batch = []
-            heard = self.recogniser.forward(chunk.features)
-            batch += map(heard.during, chunk.spans)
-            verdicts.append(heard.is_speech)
-        token_stats = replace(TokenStats.stack([*parts, self._count(batch)]), is_speech=verdicts)
+            output = self.recogniser.forward(chunk.features)
+            batch += map(output.during, chunk.spans)
+            speech_masks.append(output.is_speech)
+        token_stats = replace(TokenStats.stack([*parts, self._count(batch)]), is_speech=speech_masks)
         return token_stats if chunks else token_stats[np.arange(0)]
 
     def count_paths(self, paths: Iterable[PhonePath]) -> Counts:
@@ -145,7 +147,7 @@ class Tokenizer:
     def _count(self, batch: Sequence[Frames]) -> TokenStats:
         if self.counting.counts == "best":
             paths = [self.viterbi.best_paths(frames.loglikes) for frames in batch]
-            streams = [self.count_paths(own) for own in zip(*paths, strict=True)]
+            streams = [self.count_paths(by_chunk) for by_chunk in zip(*paths, strict=True)]
         else:
             order = self.counting.order
             streams = [

@@ -1,4 +1,4 @@
-"""Merge whole systems, with weights that are set on development data (paper 1, section 3)."""
+"""Merge whole systems, with weights that are set on development data (paper 1, sections 2.3 and 3)."""
 
 from dataclasses import dataclass
 from typing import Literal

@@ -1,4 +1,4 @@
-"""The Gaussian back end (paper 1, section 2.3)."""
+"""The Gaussian back end (paper 1, section 2.2)."""
 
 from dataclasses import dataclass
 from typing import Literal

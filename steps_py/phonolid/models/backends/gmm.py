@@ -1,4 +1,4 @@
-"""PPR-VSM's back end: a GMM for each target, and one for its competitors (paper 3, section 4)."""
+"""PPR-VSM's back end: a GMM for each target, and one for its competitors (paper 3, section 3.1)."""
 
 import warnings
 from dataclasses import dataclass
@@ -40,7 +40,7 @@ class GmmPairs:
     """By stream and class: the GMM of the target, and that of its competitors."""
 
     def apply(self, inputs: np.ndarray, seconds: np.ndarray) -> np.ndarray:
-        """[rows, classes] log-likelihood llrs, averaged over the streams."""
+        """[rows, classes] log-likelihood ratios, averaged over the streams."""
         llrs = [
             [log_sum_exp(target.joint(vectors)) - log_sum_exp(rivals.joint(vectors)) for target, rivals in pairs]
             for vectors, pairs in zip(inputs.swapaxes(0, 1), self.mixtures, strict=True)

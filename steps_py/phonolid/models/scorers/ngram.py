@@ -13,7 +13,7 @@ from phonolid.base.storage import storable
 from phonolid.models.counts import Batches, Counts
 from phonolid.models.parts import Scorer
 
-_MOST_CELLS = 200_000_000
+_MOST_PROBABILITIES = 200_000_000
 _UNIFORM_WEIGHT, _MOST_WEIGHT = 0.01, 0.6
 
 
@@ -43,14 +43,14 @@ class NgramModels:
         ]
         for n in reversed(range(len(gains))):
             seen[n] |= seen[n + 1].reshape(-1, len(symbols)).any(axis=1)
-        yield from ("\\data\\", *(f"ngram {n}={own.sum() + 2 * (n == 1)}" for n, own in enumerate(seen, start=1)))
+        yield from ("\\data\\", *(f"ngram {n}={mask.sum() + 2 * (n == 1)}" for n, mask in enumerate(seen, start=1)))
         for n, (table, listed, back_off) in enumerate(zip(tables, seen, back_offs, strict=True), start=1):
             yield from ("", f"\\{n}-grams:", *(["-99\t<s>", "0\t</s>"] if n == 1 else []))
             words = np.array(list(symbols))[np.argwhere(listed.reshape((len(symbols),) * n))].tolist()
-            for said, value, weight in zip(
+            for ngram, value, weight in zip(
                 words, table.ravel()[listed].tolist(), back_off[listed].tolist(), strict=True
             ):
-                yield f"{value:.6f}\t{' '.join(said)}" + (f"\t{weight:.6f}" if n < len(tables) else "")
+                yield f"{value:.6f}\t{' '.join(ngram)}" + (f"\t{weight:.6f}" if n < len(tables) else "")
         yield from ("", "\\end\\")
 
 
@@ -69,9 +69,9 @@ class NgramScorer(Scorer):
     def fit(self, batches: Batches, classes: int) -> NgramModels:
         totals: dict[tuple[int, int], np.ndarray] = {}
         for streams, labels, *_ in batches():
-            if (cells := classes * sum(len(counts.symbols) ** self.order for counts in streams)) > _MOST_CELLS:
+            if (size := classes * sum(len(counts.symbols) ** self.order for counts in streams)) > _MOST_PROBABILITIES:
                 raise PhonolidError(
-                    f"These n-gram models would hold {cells:,} probabilities; the limit is {_MOST_CELLS:,}. "
+                    f"These n-gram models would hold {size:,} probabilities; the limit is {_MOST_PROBABILITIES:,}. "
                     "Lower the scorer's `order`, or use fewer symbols."
                 )
             for s, counts in enumerate(streams):

@@ -1,4 +1,4 @@
-"""VPF: a language is a Gaussian over vectors of phone frequencies (paper 1, section 2.4)."""
+"""VPF: a language is a Gaussian over vectors of phone frequencies (paper 1, section 2.4, equation 6)."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ class VpfModels:
 
 
 class VpfScorer(Scorer, GaussianSettings):
-    """The paper gives each language its own variances (`shared: false`). That needs messages of one length: in long
+    """The paper has separate variances for each language (`shared: false`). That needs messages of one length: in long
     ones, frequencies lie so near every mean that the language with the smallest variances always wins."""
 
     kind: Literal["vpf"] = "vpf"
@@ -33,6 +33,6 @@ class VpfScorer(Scorer, GaussianSettings):
         sums: list[GaussianSums] = []
         for streams, labels, *_ in batches():
             sums = sums or [GaussianSums(self, classes, len(counts.symbols)) for counts in streams]
-            for own, counts in zip(sums, streams, strict=True):
-                own.add(counts.frequencies(1).toarray(), labels)
-        return VpfModels(tuple(own.gaussians() for own in sums))
+            for stream_sums, counts in zip(sums, streams, strict=True):
+                stream_sums.add(counts.frequencies(1).toarray(), labels)
+        return VpfModels(tuple(stream_sums.gaussians() for stream_sums in sums))

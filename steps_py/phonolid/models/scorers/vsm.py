@@ -1,4 +1,4 @@
-"""PPR-VSM (paper 3): an ensemble of pairwise SVMs makes a short vector, which GMMs then score."""
+"""PPR-VSM (paper 3, section 3.1): an ensemble of pairwise SVMs makes a short vector, which GMMs then score."""
 
 import itertools
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ class SvmEnsembles:
         """[rows, streams, pairs of classes]."""
         pairs = zip(streams, self.weights, strict=True)
         return (
-            np.stack([(own.table() @ frequency_vectors(c, self.order).T).toarray().T for c, own in pairs], 1)
+            np.stack([(svms.table() @ frequency_vectors(c, self.order).T).toarray().T for c, svms in pairs], 1)
             + self.offsets
         )
 
