@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from phonolid.base.storage import storable
-from phonolid.decoder.features import FeatureSettings, delta_matrix, spliced
+from phonolid.decoder.features import FeatureSettings, spliced
 from phonolid.decoder.frames import Frames
 from phonolid.decoder.gmm import Gmm
 from phonolid.decoder.nnet.network import Network
@@ -25,8 +25,13 @@ class FeatureTransform:
     """[outputs, spliced inputs], with one more column if it adds an offset."""
 
     @classmethod
-    def deltas(cls, cepstra: int, order: int = 2) -> "FeatureTransform":
-        return cls(cepstra, 2 * order, 2 * order, delta_matrix(cepstra, order))
+    def deltas(cls, cepstra: int, order: int = 2, window: int = 2) -> "FeatureTransform":
+        """What Kaldi's `add-deltas` computes."""
+        ramp, filters = np.arange(-window, window + 1), [np.ones(1)]
+        for _ in range(order):
+            filters.append(np.convolve(filters[-1], ramp / (ramp @ ramp)))
+        taps = np.stack([np.pad(taps, window * (order - n)) for n, taps in enumerate(filters)])
+        return cls(cepstra, window * order, window * order, np.kron(taps, np.eye(cepstra)).astype(np.float32))
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
         inputs = spliced(np.ascontiguousarray(features[:, : self.cepstra]), self.left, self.right)
