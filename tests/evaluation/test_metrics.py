@@ -6,7 +6,7 @@ import pytest
 from phonolid.base.errors import PhonolidError
 from phonolid.evaluation import metrics
 from phonolid.evaluation.intervals import rate_interval
-from phonolid.evaluation.score_files import match_key, read_score_table, write_score_table
+from phonolid.evaluation.score_files import match_key, read_pairs, read_score_table, write_score_table
 from phonolid.evaluation.verification import SuiteSettings, draw_suites
 from phonolid.models.scores import Scores
 from support import phonolid
@@ -73,13 +73,38 @@ def test_dialects_fold_and_labels_map(tmp_path):
 
 
 @pytest.mark.parametrize(
+    "names", [("en", "de", "es"), ("eng", "deu", "spa"), ("en-US", "German", "es_419"), ("eng-usg", "de", "spa-car")]
+)
+def test_a_key_may_name_the_languages_by_any_standard(tmp_path, names):
+    respelt = dict(zip(TRUTH.values(), names, strict=True))
+    table = TABLE.replace("english", names[0]).replace("spanish", names[2]) if "-usg" in names[0] else TABLE
+    key = {segment: respelt.get(language, language) for segment, language in KEY.items()}
+    assert figures(tmp_path, table, key) == pytest.approx(WANTED, abs=5e-5)
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("segmentid\tlanguage_code\tdata_source\tspeech_duration", "{}\t{}\tmls14\t30"),
+        ("segmentid language_code data_source speech_duration", "{} {} vast 10"),
+        ("Source,Segment ID,Language", "mls14,{},{}"),
+        ("segmentid truth", "{} {}"),
+        ("", "{} {}"),
+    ],
+)
+def test_keys_with_and_without_lre17s_columns(tmp_path, header, row):
+    (tmp_path / "key").write_text("\n".join([header, *(row.format(*item) for item in KEY.items())]))
+    assert read_pairs(tmp_path / "key") == KEY
+
+
+@pytest.mark.parametrize(
     ("table", "key", "message"),
     [
         (TABLE, KEY | {"x9": "german"}, "'x9' is in the key but has no scores"),
         (
             TABLE,
             {name: language.replace("german", "germen") for name, language in KEY.items()},
-            "'german' has no trials.*'germen'",
+            "'german' has no trials.*no column: french, germen",
         ),
         (TABLE.replace("\t3\t", "\t3,5\t", 1), KEY, "scores:2: the score '3,5'"),
         (TABLE.replace("\t3\t", "\tnan\t", 1), KEY, "scores:2: a score is NaN"),

@@ -1,6 +1,8 @@
 """NIST's score files: LRE17 tables, LRE07 results, and keys."""
 
 import array
+import itertools
+import re
 import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,14 +11,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phonolid.base.errors import refuse, suggest
+from phonolid.base.errors import PhonolidError, listed, refuse
 from phonolid.base.files import write_lines
-from phonolid.base.tables import canonical, column_name, read_headed, read_keyed, unguarded, write_tsv
-from phonolid.corpus.labels import fold_label, respelt
+from phonolid.base.tables import canonical, column_name, read_headed, read_lines, read_records, unguarded, write_tsv
+from phonolid.corpus.labels import fold_label
+from phonolid.corpus.languages import match_language
 from phonolid.evaluation.metrics import OUT_OF_SET, Trials
 from phonolid.models.scores import UNKNOWN, Scores
 
 _ID_COLUMN = "segmentid"
+_ID_HEADING = re.compile(r'(^|[\s,;|"])segment[ _-]?id($|[\s,;|"])', re.IGNORECASE)
+_LANGUAGE_COLUMNS = ("languagecode", "language", "lang")
+_DELIMITERS = "\t,;| "
+_HEADER_LINES = 20
 
 
 def write_score_table(path: Path, scores: Scores) -> None:
@@ -39,12 +46,7 @@ def write_lre07(path: Path, test: str, scores: Scores, trials: Trials) -> None:
 
 
 def read_score_table(path: Path) -> Scores:
-    header, rows = read_headed(
-        path,
-        lambda cells: len(cells) > 2 and _ID_COLUMN in map(column_name, cells),
-        f"'{_ID_COLUMN}' and two or more language codes",
-        delimiters="\t,;| ",
-    )
+    header, rows = _read_segments(path, 3, "two or more language codes")
     id_column = list(map(column_name, header)).index(_ID_COLUMN)
     languages = tuple(canonical(unguarded(cell)) for n, cell in enumerate(header) if n != id_column)
     problems = [f"{path}: two columns are named '{name}'. Keep one." for name, n in Counter(languages).items() if n > 1]
@@ -77,17 +79,38 @@ def _loose_numbers(cells: list[str], where: str, problems: list[str]) -> Iterato
 
 
 def read_pairs(path: Path) -> dict[str, str]:
-    """A key or a label map: two words on each line, under a header or not."""
+    """A key or a label map: two words on each line, or any columns under a header, as in an LRE17 key."""
     problems: list[str] = []
-    pairs = {}
-    for key, (number, value) in read_keyed(path, problems).items():
-        if key[-1] in "dD" and column_name(key) == _ID_COLUMN:  # the first test is the quick one
-            continue
+    pairs: dict[str, str] = {}
+    for number, key, value in _key_records(path):
         if len(value.split()) != 1:
             problems.append(f"{path}:{number}: '{key}' needs one language after it, but has '{value}'.")
+        if (key := canonical(key)) in pairs:
+            problems.append(f"{path}:{number}: '{key}' is already on an earlier line. Keep one of them.")
         pairs[key] = sys.intern(canonical(value))
     refuse(problems)
     return pairs
+
+
+def _key_records(path: Path) -> Iterator[tuple[int, str, str]]:
+    opening = itertools.islice(read_lines(path), _HEADER_LINES)
+    if not any(_ID_HEADING.search(line) for _, line in opening):
+        return read_records(path)
+    header, rows = _read_segments(path, 2, "a column of languages")
+    names = list(map(column_name, header))
+    id_column = names.index(_ID_COLUMN)
+    named = [names.index(name) for name in _LANGUAGE_COLUMNS if name in names]
+    if not named and len(names) > 2:
+        raise PhonolidError(f"{path}: none of its columns is named 'language' or 'language_code'. Rename one.")
+    language_column = named[0] if named else 1 - id_column
+    return ((number, unguarded(cells[id_column]), cells[language_column]) for number, cells in rows)
+
+
+def _read_segments(path: Path, least_columns: int, others: str) -> tuple[list[str], Iterator[tuple[int, list[str]]]]:
+    def is_header(cells: list[str]) -> bool:
+        return len(cells) >= least_columns and _ID_COLUMN in map(column_name, cells)
+
+    return read_headed(path, is_header, f"'{_ID_COLUMN}' and {others}", _DELIMITERS)
 
 
 def targets_of(scores: Scores) -> list[str]:
@@ -121,16 +144,23 @@ def match_key(key: Mapping[str, str], scores: Scores, label_map: Mapping[str, st
             if name not in scored
         ]
     )
-    folded = {label: respelt(fold_label(label, label_map, targets), targets) for label in set(key.values())}
+    folded = {label: _column_for(label, label_map, targets) for label in set(key.values())}
     truth = [folded[label] for label in key.values()]
     present = Counter(truth)
     outside = Counter({language: n for language, n in present.items() if language not in targets})
     refuse(
         [
-            f"The column '{name}' has no trials in the key. Remove it, or give a label map. "
-            f"{suggest(name, outside) if outside else ''}"
+            f"The column '{name}' has no trials in the key. Remove it, or give a label map."
+            + (f" These labels of the key match no column: {listed(list(outside))}." if outside else "")
             for name in targets
             if name not in present and not (name == UNKNOWN and outside)
         ]
     )
     return Matched(as_trials(scores.rows(tuple(key)), truth), outside, len(scored) - len(key))
+
+
+def _column_for(label: str, label_map: Mapping[str, str], targets: Sequence[str]) -> str:
+    """The label map comes first, then the standards. A language with no column is named without its dialect."""
+    folded = fold_label(label, label_map, targets)
+    is_mapped = folded != fold_label(label, {}, targets)
+    return match_language(folded if is_mapped else label, targets) or folded
