@@ -95,7 +95,8 @@ def _det(figure: Figure, axes: Axes, chart: Chart) -> None:
 
 def _heat(figure: Figure, axes: Axes, chart: Chart) -> None:
     values, columns = np.array([series.y for series in chart.series]), [str(label) for label in chart.series[0].x]
-    figure.set_figheight(min(1.6 + 0.2 * len(values), 6))
+    width = _WIDTH * (2 if chart.is_wide else 1)
+    figure.set_size_inches(width, min(1.2 + 0.19 * len(values), width))
     shades = (values - values.min()) / max(np.ptp(values), 1e-9)
     axes.pcolormesh(
         np.arange(len(columns)),
@@ -104,9 +105,9 @@ def _heat(figure: Figure, axes: Axes, chart: Chart) -> None:
         cmap="Blues",
         rasterized=values.size > _MOST_LABELLED_CELLS,
     )
-    size = min(9, 220 / max(values.shape))
+    size = min(9, 56 * width / max(values.shape))
     axes.set_xticks(
-        range(len(columns)), columns, rotation=90 if max(map(len, columns)) > 3 and len(columns) > 5 else 0, size=size
+        range(len(columns)), columns, rotation=90 if len(columns) * max(map(len, columns)) > 50 else 0, size=size
     )
     axes.set_yticks(range(len(values)), [series.name for series in chart.series], size=size)
     axes.invert_yaxis()

@@ -36,6 +36,11 @@ class Chart:
     y_label: str
     series: Sequence[Series]
 
+    @property
+    def is_wide(self) -> bool:
+        """Whether it needs the page's whole width."""
+        return self.kind == "heat" and len(self.series[0].x) > 22
+
 
 @storable("Section", "title text items")
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from phonolid.evaluation import metrics
+from phonolid.evaluation.confusions import confusion_chart, confusion_table, error_by_language
 from phonolid.evaluation.findings import Chart, Section, Series, Table, percent
 from phonolid.evaluation.intervals import rate_interval
 from phonolid.evaluation.outcome import Outcome
-from phonolid.evaluation.score_files import targets_of
 
 _DURATION_EDGES = (0, 3, 5, 7, 10, 20, np.inf)
 _PHONES_SHOWN = 6
@@ -38,7 +38,7 @@ def results_table(results: Mapping[tuple[str, str], Mapping[str, float]]) -> Tab
 
 
 def close_look(test: str, outcomes: Mapping[str, Outcome], headline: str) -> Section:
-    """DET curves and error against duration for several systems; confusions and reliability for one."""
+    """DET curves and error against duration for several systems; reliability and errors by language for one."""
     closed = {system: outcome.closed_set() for system, outcome in outcomes.items()}
     main = closed[headline]
     _, confidence, accuracy = metrics.reliability(main.trials.confidences(), ~main.trials.wrong).T
@@ -61,10 +61,11 @@ def close_look(test: str, outcomes: Mapping[str, Outcome], headline: str) -> Sec
             "Error (%)",
             [_by_duration(*item) for item in closed.items()],
         ),
-        Chart(f"Confusions of {headline}", "heat", "Answer", "Truth", _confusions(main)),
-        Chart(f"Reliability of {headline}", "lines", "Confidence", "Share right", reliability),
+        Chart(f"Reliability of {headline}", "lines", "Confidence", "Accuracy", reliability),
+        confusion_chart(headline, main),
     ]
-    return Section(f"Test set: {test}", "", charts)
+    tables = error_by_language(headline, main), confusion_table(headline, main)
+    return Section(f"Test set: {test}", "", [*charts, *tables])
 
 
 def _det(system: str, outcome: Outcome) -> Series:
@@ -83,17 +84,6 @@ def _by_duration(system: str, outcome: Outcome) -> Series:
     errors = [100 * part.trials.wrong.mean() for part in parts]
     intervals = [[100 * end for end in rate_interval(part.trials.wrong, part.speakers)] for part in parts]
     return Series(system, [part.durations.mean() for part in parts], errors, intervals)
-
-
-def _confusions(outcome: Outcome) -> list[Series]:
-    languages, trials = targets_of(outcome.scores), outcome.trials
-    decided = (trials.scores == trials.scores.max(axis=1, keepdims=True)).sum(axis=1) == 1
-    answers = np.where(decided, np.nan_to_num(trials.scores).argmax(axis=1), len(languages))
-    columns = languages if decided.all() else [*languages, "none"]
-    return [
-        Series(languages[n], columns, np.bincount(answers[trials.truth == n], minlength=len(columns)).tolist())
-        for n in np.unique(trials.truth)
-    ]
 
 
 def mismatch(
