@@ -34,12 +34,14 @@ class Pass(NamedTuple):
     gaussians: float
     """The share of the final Gaussians that it ends with."""
     realign: bool = True
+    lda: bool = False
     mllt: bool = False
+    """These two only count in training with LDA and MLLT."""
 
 
 MONOPHONE_PASSES = (
     *(Pass(0.2, 0.02 * n) for n in range(1, 15)),
-    *(Pass(0.5, 0.3 + 0.07 * n, realign=n % 2 == 0) for n in range(10)),
+    *(Pass(0.5, 0.3 + 0.07 * n, realign=n % 2 == 0, lda=n == 2, mllt=n in (3, 4, 6, 8)) for n in range(10)),
     *(Pass(1, 1, realign=n % 2 == 0) for n in range(11)),
 )
 TRIPHONE_PASSES = tuple(Pass(1, min(1, 0.2 + 0.1 * n), realign=n in (4, 10), mllt=n in (1, 3, 5)) for n in range(13))
@@ -53,7 +55,9 @@ class TranscribedSet:
     """Reads every utterance's cepstra, in the order of `transcripts`."""
 
     def phone_ids(self) -> dict[str, int]:
-        phones = {phone for words in self.transcripts.values() for word in words for said in word for phone in said}
+        phones = {
+            phone for words in self.transcripts.values() for word in words for variant in word for phone in variant
+        }
         return {phone: n for n, phone in enumerate([SILENCE, *sorted(phones - {SILENCE})], start=1)}
 
 
@@ -75,20 +79,20 @@ class Trainer:
         space.write("L.txt", self._lexicon_arcs())
         space.run("fstcompile L.txt | fstarcsort --sort_type=olabel - L.fst")
 
-    def monophones(self, passes: Sequence[Pass] = MONOPHONE_PASSES) -> None:
+    def monophones(self, passes: Sequence[Pass] = MONOPHONE_PASSES, lda: bool = False) -> None:
         self._choose(passes[0].data)
         self._space.run(f"gmm-init-mono --train-feats=ark:feats.ark topo {len(self.transform.matrix)} final.mdl tree")
         self._compile_graphs()
         self._align("align-equal-compiled")
         self._estimate(0)
-        self._iterate(passes, with_mllt=False)
+        self._iterate(passes, lda)
 
     def triphones(self, leaves: int, lda: bool) -> None:
         """Starts from `source.mdl` and its alignments `source.ali`."""
         run = self._space.run
-        if lda:
-            self._estimate_lda()
         self._choose(1)
+        if lda:
+            self._estimate_lda("source.mdl", "source.ali")
         self._space.write("sets", map(str, self._phone_ids.values()))
         self._space.write("roots", (f"shared split {phone}" for phone in self._phone_ids.values()))
         run("acc-tree-stats --ci-phones=1 source.mdl ark:feats.ark ark:source.ali tree.acc")
@@ -98,20 +102,22 @@ class Trainer:
         run("gmm-init-model tree tree.acc topo final.mdl")
         run("convert-ali source.mdl final.mdl tree ark:source.ali ark:ali.ark")
         self._compile_graphs()
-        self._iterate(TRIPHONE_PASSES, with_mllt=lda)
+        self._iterate(TRIPHONE_PASSES, lda)
 
     def aligned(self) -> set[str]:
         """Kaldi skips utterances that do not fit their transcript; these are the others."""
         return {key for key, _ in read_integer_vectors(self._space / "ali.ark")}
 
-    def _iterate(self, passes: Sequence[Pass], with_mllt: bool) -> None:
+    def _iterate(self, passes: Sequence[Pass], lda: bool) -> None:
         for number, step in enumerate(passes, start=1):
             logging.getLogger(__name__).info("pass %d of %d", number, len(passes))
             if changed := self._choose(step.data):
                 self._compile_graphs()
             if step.realign or changed:
                 self._align(f"gmm-align-compiled {_ALIGN_OPTIONS} final.mdl")
-            if step.mllt and with_mllt:
+            if lda and step.lda:
+                self._move_to_lda()
+            if lda and step.mllt:
                 self._estimate_mllt()
             self._estimate(round(step.gaussians * self._gaussians))
 
@@ -121,13 +127,22 @@ class Trainer:
         self._space.run("gmm-acc-stats-ali final.mdl ark:feats.ark ark:ali.ark stats")
         self._space.run(f"gmm-est --mix-up={gaussians} {_ESTIMATE_OPTIONS} final.mdl stats final.mdl")
 
-    def _estimate_lda(self) -> None:
-        size = self.transform.cepstra * (2 * _LDA_CONTEXT + 1)
-        self.transform = FeatureTransform(self.transform.cepstra, _LDA_CONTEXT, _LDA_CONTEXT, np.eye(size, dtype="f"))
-        self._choose(1)
+    def _move_to_lda(self) -> None:
+        """Single-pass retraining: the posteriors of the old features give each Gaussian its place in the new ones."""
+        (self._space / "feats.ark").replace(self._space / "deltas.ark")
+        self._estimate_lda("final.mdl", "ali.ark")
         self._space.run(
-            "ali-to-post ark:source.ali ark:- | weight-silence-post 0.0 1 source.mdl ark:- ark:- | "
-            "acc-lda --rand-prune=4 source.mdl ark:feats.ark ark:- lda.acc"
+            "ali-to-post ark:ali.ark ark:- | gmm-acc-stats-twofeats final.mdl ark:deltas.ark scp:feats.scp ark:- stats"
+        )
+        self._space.run(f"gmm-est {_ESTIMATE_OPTIONS} final.mdl stats final.mdl")
+
+    def _estimate_lda(self, model: str, alignments: str) -> None:
+        size = self.transform.cepstra * (2 * _LDA_CONTEXT + 1)
+        self.transform = replace(self.transform, left=_LDA_CONTEXT, right=_LDA_CONTEXT)
+        self._set_matrix(np.eye(size, dtype=np.float32))
+        self._space.run(
+            f"ali-to-post ark:{alignments} ark:- | weight-silence-post 0.0 1 {model} ark:- ark:- | "
+            f"acc-lda --rand-prune=4 {model} ark:feats.ark ark:- lda.acc"
         )
         self._space.run(f"est-lda --dim={min(_LDA_DIMENSION, size)} --allow-large-dim=true lda.mat lda.acc")
         self._set_matrix(read_matrix(self._space / "lda.mat"))
@@ -146,7 +161,7 @@ class Trainer:
         self._write_features()
 
     def _choose(self, share: float) -> bool:
-        """Put that share of the speech in `feats.ark`, and say whether that changed it."""
+        """Put that share of the speech in `feats.ark`, and return whether that changed it."""
         frames = self._data.frames
         # Short utterances come first on the whole, since a flat start aligns them best.
         order = sorted(self._data.transcripts, key=lambda key: frames[key] * (0.2 + zlib.crc32(key.encode()) / 2**32))
@@ -180,15 +195,15 @@ class Trainer:
         )
 
     def _lexicon_arcs(self) -> Iterator[str]:
-        """Phones to words. State 0 may say one silence on its way to state 1, where every word begins."""
+        """Phones to words. State 0 may emit one silence on its way to state 1, where every word begins."""
         yield f"0 1 0 0 {-math.log(1 - _SILENCE_BETWEEN_WORDS)}"
         yield f"0 1 {self._phone_ids[SILENCE]} 0 {-math.log(_SILENCE_BETWEEN_WORDS)}"
         unused = 2
         for word, number in self._word_ids.items():
-            for said in word:
-                path = [1, *range(unused, unused + len(said) - 1), 0]
-                unused += len(said) - 1
-                for n, phone in enumerate(said):
+            for variant in word:
+                path = [1, *range(unused, unused + len(variant) - 1), 0]
+                unused += len(variant) - 1
+                for n, phone in enumerate(variant):
                     yield f"{path[n]} {path[n + 1]} {self._phone_ids[phone]} {0 if n else number}"
         yield "1"
 
