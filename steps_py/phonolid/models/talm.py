@@ -17,7 +17,7 @@ _LEAST_SHARE = 1e-3
 
 
 def phone_weights(batches: Batches, classes: int) -> np.ndarray:
-    """[classes, symbols] SVM weights on unigram frequencies. A magnitude is a discriminative ability (section 2.1)."""
+    """[classes, symbols] SVM weights on unigram frequencies: |weight| is discriminative ability (section 2.1)."""
     (counts,), labels = gather_vectors(batches, 1)
     return np.stack([fit_svm(counts.frequencies(1), labels == label, _PENALTY)[0] for label in range(classes)])
 
