@@ -21,6 +21,13 @@ class Gaussians:
     whiteners: np.ndarray
     """One, or one for each class: a vector of inverse deviations, or a triangular matrix."""
 
+    @classmethod
+    def from_moments(cls, means: np.ndarray, covariances: np.ndarray) -> "Gaussians":
+        """`covariances` is one, or one for each class: a vector of variances, or a matrix."""
+        if covariances.ndim == 2:
+            return cls(means, covariances**-0.5)
+        return cls(means, np.stack([np.linalg.inv(np.linalg.cholesky(covariance)).T for covariance in covariances]))
+
     def log_likelihoods(self, vectors: np.ndarray) -> np.ndarray:
         """[rows, classes]: paper 1, equation 6."""
         result = np.empty((len(vectors), len(self.means)))
@@ -53,20 +60,23 @@ class GaussianSums:
             self._squares[label] += members.T @ members if self._full else (members**2).sum(axis=0)
 
     def gaussians(self) -> Gaussians:
+        return Gaussians.from_moments(*self.moments())
+
+    def moments(self) -> tuple[np.ndarray, np.ndarray]:
         rows = self._rows[:, None]
         means = np.where(rows > 0, self._sums / np.maximum(rows, 1), self._sums.sum(axis=0) / rows.sum())
         scatter = self._squares - (self._sums[:, :, None] * means[:, None] if self._full else self._sums * means)
         shared = scatter.sum(axis=0) / rows.sum()
         if self._shared:
-            return Gaussians(means, self._whitener(shared, rows.sum())[None])
+            return means, self._floored(shared, rows.sum())[None]
         by_class = [(s + _PRIOR_ROWS * shared) / (n + _PRIOR_ROWS) for s, n in zip(scatter, self._rows, strict=True)]
-        return Gaussians(means, np.stack([self._whitener(c, n) for c, n in zip(by_class, self._rows, strict=True)]))
+        return means, np.stack([self._floored(c, n) for c, n in zip(by_class, self._rows, strict=True)])
 
-    def _whitener(self, covariance: np.ndarray, rows: float) -> np.ndarray:
+    def _floored(self, covariance: np.ndarray, rows: float) -> np.ndarray:
         variances = covariance.diagonal() if self._full else covariance
         variances = np.maximum(variances, _VARIANCE_FLOOR * variances.mean() + 1e-12)
         if not self._full:
-            return variances**-0.5
+            return variances
         # With few rows for its size, a full covariance leans on its diagonal.
         lean = max(len(variances) / (len(variances) + rows), _VARIANCE_FLOOR)
-        return np.linalg.inv(np.linalg.cholesky((1 - lean) * covariance + lean * np.diag(variances))).T
+        return (1 - lean) * covariance + lean * np.diag(variances)
