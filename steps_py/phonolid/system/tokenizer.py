@@ -18,13 +18,14 @@ from phonolid.decoder.forward_backward import ForwardBackward
 from phonolid.decoder.frames import Frames
 from phonolid.decoder.recogniser import Recogniser
 from phonolid.decoder.speech import Speech, no_speech
+from phonolid.decoder.state_means import state_statistics
 from phonolid.decoder.viterbi import PhonePath, Viterbi
 from phonolid.models.counts import Counts, StoredTable, stack_streams
 
 _LOGLIKES_AT_ONCE, _ROWS_AT_ONCE = 2_000_000, 200
 
 
-@storable("Counting", "counts order durations ignore acoustic_scale")
+@storable("Counting", "counts order durations ignore acoustic_scale means")
 class Counting(Settings):
     counts: Literal["best", "expected"] = "best"
     order: int = Field(2, ge=1, le=3)
@@ -33,6 +34,8 @@ class Counting(Settings):
     ignore: tuple[str, ...] = ()
     """Phones to pass over as silence is, such as closures."""
     acoustic_scale: float | None = Field(None, gt=0, le=1)
+    means: bool = False
+    """For a GMM-HMM, also gather the mean of the features in each state of each phone. A network always does."""
 
     @property
     def scale(self) -> float:
@@ -123,15 +126,18 @@ class Tokenizer:
         """With the fused decoder: likelihoods are computed once for all grammars."""
         parts, speech_masks = [], []
         batch: list[Frames] = []
+        first_order: list[tuple[np.ndarray, ...]] = []
         for chunk in chunks or [no_speech(self.recogniser.features)]:
             # Large enough to spread the cost of making sparse tables, and small enough for memory.
             if sum(frames.loglikes.size for frames in batch) > _LOGLIKES_AT_ONCE or len(batch) > _ROWS_AT_ONCE:
-                parts.append(self._count(batch))
-                batch = []
+                parts.append(self._count(batch, first_order))
+                batch, first_order = [], []
             output = self.recogniser.forward(chunk.features)
-            batch += map(output.during, chunk.spans)
+            for span in chunk.spans:
+                batch.append(output.during(span))
+                first_order.append(self._first_order_stats(batch[-1], chunk.features, span))
             speech_masks.append(output.is_speech)
-        token_stats = replace(TokenStats.stack([*parts, self._count(batch)]), is_speech=speech_masks)
+        token_stats = replace(TokenStats.stack([*parts, self._count(batch, first_order)]), is_speech=speech_masks)
         return token_stats if chunks else token_stats[np.arange(0)]
 
     def count_paths(self, paths: Iterable[PhonePath]) -> Counts:
@@ -144,7 +150,12 @@ class Tokenizer:
             sequences.append(symbols[self.counted[path.phones]])
         return Counts.of_sequences(self.symbols, sequences, self.counting.order)
 
-    def _count(self, batch: Sequence[Frames]) -> TokenStats:
+    def _first_order_stats(self, frames: Frames, features: np.ndarray, span: slice) -> tuple[np.ndarray, ...]:
+        if not self.counting.means:
+            return frames.sums()
+        return (state_statistics(frames.loglikes, self.recogniser.inputs(features[span])),)
+
+    def _count(self, batch: Sequence[Frames], first_order: Sequence[tuple[np.ndarray, ...]]) -> TokenStats:
         if self.counting.counts == "best":
             paths = [self.viterbi.best_paths(frames.loglikes) for frames in batch]
             streams = [self.count_paths(by_chunk) for by_chunk in zip(*paths, strict=True)]
@@ -154,7 +165,7 @@ class Tokenizer:
                 Counts.of_expectations(self.symbols, (search.expected_counts(f.loglikes, order) for f in batch), order)
                 for search in self.forward_backward
             ]
-        sums = tuple(map(np.stack, zip(*(frames.sums() for frames in batch), strict=True)))
+        sums = tuple(map(np.stack, zip(*first_order, strict=True)))
         return TokenStats(
             [replace(streams[0], first_order_stats=sums), *streams[1:]], np.array([frames.seconds for frames in batch])
         )
