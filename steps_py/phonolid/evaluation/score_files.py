@@ -32,13 +32,14 @@ def write_score_table(path: Path, scores: Scores) -> None:
     write_tsv(path, [_ID_COLUMN, *scores.languages], ([name, *values] for name, values in rows))
 
 
-def write_lre07(path: Path, test: str, scores: Scores, trials: Trials) -> None:
+def write_lre07(path: Path, scores: Scores, trials: Trials) -> None:
+    """As results of the general language recognition test, since NIST's scorer accepts only the names of its tests."""
     is_open = (trials.truth == OUT_OF_SET).any()
     llrs, mode = (trials.open_llrs, "open_set") if is_open else (trials.llrs, "closed_set")
     write_lines(
         path,
         (
-            f"{test} {language} {mode} {utterance} {'t' if ratio > 0 else 'f'} {ratio:.5f}"
+            f"general_lr {language} {mode} {utterance} {'t' if ratio > 0 else 'f'} {ratio:.5f}"
             for language, column in zip(targets_of(scores), llrs.T.tolist(), strict=True)
             for utterance, ratio in zip(scores.utterances, column, strict=True)
         ),

@@ -55,7 +55,7 @@ class ScoreTest(Step):
             )
         write_score_table(self.folder / "scores.tsv", outcome.scores)
         write_lines(self.folder / "key.txt", map(" ".join, zip(names, outcome.truth, strict=True)))
-        write_lre07(self.folder / "lre07.txt", self.name, outcome.scores, outcome.trials)
+        write_lre07(self.folder / "lre07.txt", outcome.scores, outcome.trials)
         storage.save(self.folder / "outcome.zip", outcome)
         write_json(self.folder / "figures.json", outcome.figures())
 
