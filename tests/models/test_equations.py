@@ -15,7 +15,7 @@ from phonolid.models.counts import Batch, Counts
 from phonolid.models.scorers.ngram import NgramScorer, default_weights
 from phonolid.models.scorers.vpf import VpfScorer
 from phonolid.models.standardization import GaussianStandardizer, PerceptronStandardizer
-from phonolid.models.talm import GrammarShape, phone_weights
+from phonolid.models.talm import GrammarShape, GrammarWeighting, phone_weights
 from phonolid.system.tokenizer import Counting, Tokenizer
 
 NO_SECONDS = np.empty(0)
@@ -135,6 +135,11 @@ def test_vpf():
 def test_target_aware_grammars(shape, wanted):
     grammars = GrammarShape(**shape).grammars(np.array([[1.0, -4, 2]]), np.array([False, True, True, True]))
     np.testing.assert_allclose(np.exp(grammars[0]), np.array(wanted) / sum(wanted))
+
+
+def test_a_grammar_weight_sharpens_and_a_penalty_lowers():
+    weighted = GrammarWeighting(grammar_weight=2, insertion_penalty=np.log(2)).weighted(np.log([[0.25, 0.75]]))
+    np.testing.assert_allclose(np.exp(weighted), [[0.05, 0.45]])
 
 
 def test_a_zero_weight_keeps_its_phone():

@@ -7,10 +7,11 @@ from pydantic import Field, model_validator
 
 from phonolid.base.settings import Settings
 from phonolid.models.counts import Batches
+from phonolid.models.scores import log_softmax
 from phonolid.models.svm import fit_svm, gather_vectors
 
 TALM_SCALE = 0.25
-"""The acoustic scale to decode with. At 1 the acoustic scores outweigh the grammar, and the tokenizers hardly differ."""
+"""The acoustic scale to decode with. At 1 the acoustics outweigh the grammar, and the tokenizers hardly differ."""
 _PENALTY = 1.0
 _LEAST_SHARE = 1e-3
 """Of the mean probability: a weight of zero would otherwise remove its phone."""
@@ -43,3 +44,15 @@ class GrammarShape(Settings):
         all_shares[:, counted] = np.maximum(shares, _LEAST_SHARE * mean) * kept
         with np.errstate(divide="ignore"):
             return np.log(all_shares / all_shares.sum(axis=1, keepdims=True))
+
+
+class GrammarWeighting(Settings):
+    """A grammar acts once for each phone, against many frames of acoustics. These two restore the balance."""
+
+    grammar_weight: float = Field(1, gt=0, le=100)
+    """The power to which a grammar's probabilities are raised before they are normalised again."""
+    insertion_penalty: float = Field(0, ge=-20, le=20)
+    """Taken from a path's log-probability for each phone. Below 0 it gives more and shorter phones."""
+
+    def weighted(self, grammars: np.ndarray) -> np.ndarray:
+        return log_softmax(self.grammar_weight * grammars) - self.insertion_penalty

@@ -7,7 +7,7 @@ from pydantic import Field, PositiveInt
 
 from phonolid.recipe.config.fields import Entry, Names, UserPath
 from phonolid.recipe.config.network import NetworkSettings
-from phonolid.system.bundle import DEFAULT_MODEL
+from phonolid.system.recognisers import shipped_recognisers
 
 if TYPE_CHECKING:
     from phonolid.recipe.config.schema import Config
@@ -22,12 +22,19 @@ class MonophoneSettings(Entry):
     cepstra: PositiveInt = 13
     gaussians: PositiveInt = 1800
     most_phones: int = Field(64, ge=2)
+    transform: Literal["deltas", "lda_mllt"] = "deltas"
+    transform_from: str | None = None
+    """A recogniser whose feature transform it takes, so that the two can be merged."""
 
     def broken_rules(self, config: "Config") -> Iterator[str]:
         if self.cepstra > config.features.cepstra:
             yield f"it takes {self.cepstra} cepstra, but `features` has {config.features.cepstra}. Raise that."
         if any(subset.cut or subset.augment for subset in config.subsets(self.train + self.held_out)):
             yield "its data must keep its transcripts, so it cannot use `cut` or `augment`."
+        if self.transform_from and not is_monophone_gmm(config.recognisers[self.transform_from]):
+            yield "`transform_from` must be a monophone recogniser or a shipped GMM."
+        if self.transform_from and (extra := self.model_fields_set & {"transform", "cepstra"}):
+            yield f"`transform_from` decides the features. Remove `{min(extra)}`."
 
 
 class TriphoneSettings(Entry):
@@ -47,10 +54,10 @@ class MergedSettings(Entry):
     parts: Names = Field(min_length=2)
 
     def broken_rules(self, config: "Config") -> Iterator[str]:
-        parts = [config.recognisers[name] for name in self.parts]
-        cepstra = {part.cepstra if part.kind == "monophone" else None for part in parts}
-        if len(cepstra) > 1 or None in cepstra:
-            yield "`parts` must be monophone recognisers with the same `cepstra`."
+        if not all(is_monophone_gmm(config.recognisers[name]) for name in self.parts):
+            yield "`parts` must be monophone recognisers or shipped GMMs."
+        elif len({_feature_space(config, name) for name in self.parts}) > 1:
+            yield f"`parts` must model the same features. Train the others with `transform_from: {self.parts[0]}`."
 
 
 class ImportedSettings(Entry):
@@ -63,10 +70,26 @@ class ImportedSettings(Entry):
 
 class BundledSettings(Entry):
     kind: Literal["bundled"]
-    model: str = DEFAULT_MODEL
+    model: str | None = None
     name: str = "network"
 
 
 RecogniserSettings = (
     MonophoneSettings | TriphoneSettings | MergedSettings | ImportedSettings | BundledSettings | NetworkSettings
 )
+
+
+def is_monophone_gmm(settings: RecogniserSettings) -> bool:
+    if settings.kind == "bundled":
+        return settings.model is None and settings.name in shipped_recognisers()
+    return settings.kind == "monophone"
+
+
+def _feature_space(config: "Config", name: str) -> str:
+    """Equal for recognisers whose Gaussians can score the same frames. The shipped ones share one transform."""
+    settings = config.recognisers[name]
+    if settings.kind != "monophone":
+        return "shipped"
+    if settings.transform_from:
+        return _feature_space(config, settings.transform_from)
+    return f"deltas of {settings.cepstra}" if settings.transform == "deltas" else f"LDA of {name}"

@@ -80,6 +80,7 @@ class GrammarStage(Stage):
             recogniser=self.recognisers.recogniser(tokenizer.recogniser),
             scale=tokenizer.scale,
             ignore=tokenizer.ignore,
+            weighting=tokenizer.weighting,
             weights=self.phone_weights(tokenizer),
             shape=GrammarShape(**tokenizer.grammar.model_dump(include=set(GrammarShape.model_fields))),
         )

@@ -29,13 +29,15 @@ class Monophones(RecogniserStep):
     cepstra: int
     gaussians: int
     most_phones: int
+    lda: bool
+    transform_from: RecogniserStep | None
     threads = 8
 
     def cost(self) -> float:
         return self.gaussians * sum(source.features.shards() for source in self.data)
 
     def train(self, space: Workspace, trainer: Trainer) -> None:
-        trainer.monophones()
+        trainer.monophones(lda=self.lda)
 
     def training_set(self) -> tuple[TranscribedSet, dict[tuple[str, str], str]]:
         data, left_out = gather(self.data)
@@ -44,8 +46,11 @@ class Monophones(RecogniserStep):
 
     def run(self, shard: int) -> None:
         data, left_out = self.training_set()
+        transform = self.transform_from and self.transform_from.load().transform
         with workspace(self.folder) as space:
-            trainer = Trainer(space, data, FeatureTransform.deltas(self.cepstra), self.gaussians, job_threads())
+            trainer = Trainer(
+                space, data, transform or FeatureTransform.deltas(self.cepstra), self.gaussians, job_threads()
+            )
             self.train(space, trainer)
             aligned, model = trainer.aligned(), read_model(space)
             silences = [phone for phone in data.phone_ids() if phone in (SILENCE, RARE)]
@@ -87,7 +92,6 @@ class Triphones(Monophones):
 
     start: Monophones
     leaves: int
-    lda: bool
 
     def train(self, space: Workspace, trainer: Trainer) -> None:
         space.link("source.mdl", self.start.folder / "final.mdl")
@@ -97,8 +101,14 @@ class Triphones(Monophones):
 
 def plan_monophones(stage: "RecogniserStage", settings: MonophoneSettings) -> Monophones:
     stage.note_training(stage.config.subsets(settings.train))
-    data = stage.transcribed(settings.train, settings)
-    return Monophones(data, cepstra=settings.cepstra, gaussians=settings.gaussians, most_phones=settings.most_phones)
+    return Monophones(
+        data=stage.transcribed(settings.train, settings),
+        cepstra=settings.cepstra,
+        gaussians=settings.gaussians,
+        most_phones=settings.most_phones,
+        lda=settings.transform == "lda_mllt",
+        transform_from=stage.recogniser(settings.transform_from) if settings.transform_from else None,
+    )
 
 
 def plan_triphones(stage: "RecogniserStage", settings: TriphoneSettings) -> Triphones:
@@ -111,4 +121,5 @@ def plan_triphones(stage: "RecogniserStage", settings: TriphoneSettings) -> Trip
         start=start,
         leaves=settings.leaves,
         lda=settings.transform == "lda_mllt",
+        transform_from=None,
     )

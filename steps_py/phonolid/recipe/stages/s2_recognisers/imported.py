@@ -24,12 +24,12 @@ class Imported(RecogniserStep):
     def run(self, shard: int) -> None:
         transform = imported.feature_transform(self.source, self.features.cepstra)
         with workspace(self.folder) as space:
-            for name in ("final.mdl", "tree"):
-                space.link(name, self.source / name)
+            space.link("final.mdl", imported.model_file(self.source))
+            space.link("tree", self.source / "tree")
             model = read_model(space)
             if model.dimension != len(transform.matrix):
                 raise PhonolidError(
-                    f"{self.source}/final.mdl takes {model.dimension} features, but its options give "
+                    f"{imported.model_file(self.source)} takes {model.dimension} features, but its options give "
                     f"{len(transform.matrix)}. Check the MFCC options; pitch features are not supported."
                 )
             ids, silences = imported.loop_phones(self.phones, model.targets)

@@ -9,6 +9,7 @@ from phonolid.base.files import file_name
 from phonolid.decoder.recogniser import Recogniser
 from phonolid.kaldi.graph import compile_graph
 from phonolid.kaldi.workspace import Workspace, workspace
+from phonolid.models.talm import GrammarWeighting
 from phonolid.recipe.engine.step import Step
 from phonolid.recipe.stages.s2_recognisers.recogniser import RecogniserStep
 from phonolid.system.tokenizer import Counting, Tokenizer, counted_phones
@@ -21,6 +22,7 @@ class Graphs(Step):
     recogniser: RecogniserStep
     scale: float
     ignore: tuple[str, ...]
+    weighting: GrammarWeighting
     kind = "decode"
     uses_kaldi = True
 
@@ -31,6 +33,7 @@ class Graphs(Step):
     def run(self, shard: int) -> None:
         recogniser = self.recogniser.load()
         names, grammars = self.grammars(recogniser, counted_phones(recogniser, self.ignore))
+        grammars = self.weighting.weighted(grammars)
         with workspace(self.folder) as space:
             self.recogniser.link_into(space)
             for name, grammar in zip(names, grammars, strict=True):

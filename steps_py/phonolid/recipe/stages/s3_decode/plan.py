@@ -24,7 +24,9 @@ class DecodeStage(Stage):
 
     def graphs(self, name: str, tokenizer: TokenizerSettings) -> Graphs:
         recogniser = self.recognisers.recogniser(tokenizer.recogniser)
-        step = Graphs(recogniser=recogniser, scale=tokenizer.scale, ignore=tokenizer.ignore)
+        step = Graphs(
+            recogniser=recogniser, scale=tokenizer.scale, ignore=tokenizer.ignore, weighting=tokenizer.weighting
+        )
         return self.add(f"tokenizers/{name}/graphs", step)
 
     def decode(self, name: str, tokenizer: TokenizerSettings, subset: DataSubset) -> Tokenize:
