@@ -1,7 +1,7 @@
 """Kaldi's archives, through kaldi-io. Files are opened here, so that no name is ever taken for a pipe."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import IO
 from unittest import mock
@@ -17,18 +17,20 @@ with mock.patch.dict(os.environ, KALDI_ROOT=os.sep):
 
 def write_matrices(path: Path, matrices: Iterable[tuple[str, np.ndarray]]) -> list[str]:
     """Returns the lines of an scp file that lies beside the archive."""
+    return _write(path, matrices, kaldi_io.write_mat)
+
+
+def write_vectors(path: Path, vectors: Iterable[tuple[str, np.ndarray]]) -> list[str]:
+    return _write(path, vectors, kaldi_io.write_vec_flt)
+
+
+def _write(path: Path, arrays: Iterable[tuple[str, np.ndarray]], write_one: Callable[..., None]) -> list[str]:
     index = []
     with replacing(path) as scratch, scratch.open("wb") as file:
-        for key, matrix in matrices:
+        for key, values in arrays:
             index.append(f"{key} {path.name}:{file.tell() + len(key.encode()) + 1}")
-            kaldi_io.write_mat(file, np.ascontiguousarray(matrix, np.float32), key=_as_bytes(key))
+            write_one(file, np.ascontiguousarray(values, np.float32), key=_as_bytes(key))
     return index
-
-
-def write_vectors(path: Path, vectors: Iterable[tuple[str, np.ndarray]]) -> None:
-    with replacing(path) as scratch, scratch.open("wb") as file:
-        for key, vector in vectors:
-            kaldi_io.write_vec_flt(file, vector.astype(np.float32), key=_as_bytes(key))
 
 
 def read_matrices(path: Path) -> Iterator[tuple[str, np.ndarray]]:

@@ -50,6 +50,8 @@ class TokenStats:
     """Of speech, in each row."""
     is_speech: Sequence[np.ndarray] = ()
     """Fresh from a recogniser: which frames of each chunk it took for speech."""
+    paths: Sequence[PhonePath] = ()
+    """Fresh too, and only if asked for: each row's best path under the first grammar."""
 
     def __getitem__(self, rows: np.ndarray) -> "TokenStats":
         return TokenStats([counts[rows] for counts in self.streams], self.seconds[rows])
@@ -122,7 +124,7 @@ class Tokenizer:
         stay = self.recogniser.phone_loop()
         return [ForwardBackward(stay, grammar, self.counting.scale, self.counted) for grammar in self.grammars]
 
-    def tokenize(self, chunks: Sequence[Speech]) -> TokenStats:
+    def tokenize(self, chunks: Sequence[Speech], with_paths: bool = False) -> TokenStats:
         """With the fused decoder: likelihoods are computed once for all grammars."""
         parts, speech_masks = [], []
         batch: list[Frames] = []
@@ -130,14 +132,16 @@ class Tokenizer:
         for chunk in chunks or [no_speech(self.recogniser.features)]:
             # Large enough to spread the cost of making sparse tables, and small enough for memory.
             if sum(frames.loglikes.size for frames in batch) > _LOGLIKES_AT_ONCE or len(batch) > _ROWS_AT_ONCE:
-                parts.append(self._count(batch, first_order))
+                parts.append(self._count(batch, first_order, with_paths))
                 batch, first_order = [], []
             output = self.recogniser.forward(chunk.features)
             for span in chunk.spans:
                 batch.append(output.during(span))
                 first_order.append(self._first_order_stats(batch[-1], chunk.features, span))
             speech_masks.append(output.is_speech)
-        token_stats = replace(TokenStats.stack([*parts, self._count(batch, first_order)]), is_speech=speech_masks)
+        parts.append(self._count(batch, first_order, with_paths))
+        paths = [path for part in parts for path in part.paths]
+        token_stats = replace(TokenStats.stack(parts), is_speech=speech_masks, paths=paths)
         return token_stats if chunks else token_stats[np.arange(0)]
 
     def count_paths(self, paths: Iterable[PhonePath]) -> Counts:
@@ -155,17 +159,18 @@ class Tokenizer:
             return frames.sums()
         return (state_statistics(frames.loglikes, self.recogniser.inputs(features[span])),)
 
-    def _count(self, batch: Sequence[Frames], first_order: Sequence[tuple[np.ndarray, ...]]) -> TokenStats:
-        if self.counting.counts == "best":
-            paths = [self.viterbi.best_paths(frames.loglikes) for frames in batch]
+    def _count(
+        self, batch: Sequence[Frames], first_order: Sequence[tuple[np.ndarray, ...]], with_paths: bool
+    ) -> TokenStats:
+        is_best, order = self.counting.counts == "best", self.counting.order
+        paths = [self.viterbi.best_paths(frames.loglikes) for frames in batch] if is_best or with_paths else []
+        if is_best:
             streams = [self.count_paths(by_chunk) for by_chunk in zip(*paths, strict=True)]
         else:
-            order = self.counting.order
             streams = [
                 Counts.of_expectations(self.symbols, (search.expected_counts(f.loglikes, order) for f in batch), order)
                 for search in self.forward_backward
             ]
-        sums = tuple(map(np.stack, zip(*first_order, strict=True)))
-        return TokenStats(
-            [replace(streams[0], first_order_stats=sums), *streams[1:]], np.array([frames.seconds for frames in batch])
-        )
+        streams[0] = replace(streams[0], first_order_stats=tuple(map(np.stack, zip(*first_order, strict=True))))
+        seconds = np.array([frames.seconds for frames in batch])
+        return TokenStats(streams, seconds, paths=[by_grammar[0] for by_grammar in paths if with_paths])
