@@ -1,9 +1,11 @@
 """Stage 6: divide each system's data into folds, and fit its scorer."""
 
 import functools
+import itertools
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,6 +29,8 @@ from phonolid.system.fitting import CountStore
 from phonolid.system.system import Scoring
 from phonolid.system.train_set import Roles, TrainSet, make_folds, thin_languages
 
+_IN_NO_FOLD = -1
+
 
 @dataclass(frozen=True)
 class Folds(Step):
@@ -46,6 +50,11 @@ class Folds(Step):
                 f"There is only one speaker or recording of {', '.join(thin)} for the back end to learn from. "
                 "Add at least one more of each, so that a model can be tried on speech that it was not trained on."
             )
+        scorer_speakers, dev_speakers = (
+            {row.speaker for row in itertools.compress(listed, mask)} for mask in (rows.scorer_mask, rows.dev_mask)
+        )
+        if scorer_speakers.isdisjoint(dev_speakers):  # as in the papers: the scorer need hold nothing out
+            rows = replace(rows, folds=np.where(rows.scorer_mask, _IN_NO_FOLD, rows.folds))
         storage.save(self.folder / "rows.zip", rows)
         flags = np.column_stack([rows.folds, rows.scorer_mask, rows.backend_mask]).tolist()
         table = (
@@ -78,7 +87,8 @@ class Folds(Step):
 
 @dataclass(frozen=True)
 class FitScorer(Step):
-    """Shard 0 fits the scorer on all its data. Each other shard scores one fold with a scorer that never saw it."""
+    """Shard 0 fits the scorer on all its data. Each other shard scores one fold with a scorer that never saw it,
+    unless no development speaker is in that data: then the scorer of shard 0 serves every fold."""
 
     folds: Folds
     settings: Scorer
@@ -96,18 +106,24 @@ class FitScorer(Step):
         separate_background = self.settings.score_kind(has_background=True) == "languages and background"
         classes, labels = rows.labels(rows.scorer_mask, separate_background)
         fit = functools.partial(store.fit, self.settings.fit, labels)
+        folds, is_shared = rows.cross_validation, (rows.folds[rows.scorer_mask] == _IN_NO_FOLD).all()
         if shard == 0:
             scoring = Scoring(self.folds.tokenizers, classes, fit())
             storage.save(self.folder / "scorer.zip", scoring)
             self._write_arpa(scoring)
-        elif (fold := shard - 1) in rows.cross_validation.test_folds:
-            np.save(self.folder / f"held_out.{fold}.npy", rows.cross_validation.predict_fold(fold, fit, store.scores))
+            for fold in np.unique(folds.test_folds) if is_shared else ():
+                np.save(self._held_out(fold), folds.predict_fold(fold, lambda _: scoring.scorer, store.scores))
+        elif (fold := shard - 1) in folds.test_folds and not is_shared:
+            np.save(self._held_out(fold), folds.predict_fold(fold, fit, store.scores))
+
+    def _held_out(self, fold: int) -> Path:
+        return self.folder / f"held_out.{fold}.npy"
 
     def scoring(self) -> Scoring:
         return storage.load(self.folder / "scorer.zip")
 
     def oof_scores(self) -> np.ndarray:
-        return self.folds.read().cross_validation.gather(lambda fold: np.load(self.folder / f"held_out.{fold}.npy"))
+        return self.folds.read().cross_validation.gather(lambda fold: np.load(self._held_out(fold)))
 
     def _write_arpa(self, scoring: Scoring) -> None:
         if not isinstance(scoring.scorer, NgramModels):
