@@ -20,9 +20,11 @@ def prepare(corpus: Path) -> dict[str, list[Utterance]]:
             # FLEURS names no speakers, so all of its clips in one language are kept together.
             speaker = safe_id(row["speaker"] or f"{row['corpus']}_{row['language']}")
             key = f"{speaker}-{safe_id(row['language'])}-{safe_id(Path(row['path']).stem)}"
-            name = "test" if (table, row["split"]) == ("targets", "test") else pattern.format_map(row)
             source = Source(str(corpus / row["path"]))
-            sets[name].append(Utterance(key, source, row["language"], speaker, row["text"], origin=f"{path}:{line}"))
+            utterance = Utterance(key, source, row["language"], speaker, row["text"], origin=f"{path}:{line}")
+            sets[pattern.format_map(row)].append(utterance)
+            if (table, row["split"]) == ("targets", "test"):
+                sets["test"].append(utterance)
     return sets
 
 

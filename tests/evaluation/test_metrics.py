@@ -7,7 +7,7 @@ from phonolid.base.errors import PhonolidError
 from phonolid.evaluation import metrics
 from phonolid.evaluation.intervals import rate_interval
 from phonolid.evaluation.score_files import match_key, read_pairs, read_score_table, write_score_table
-from phonolid.evaluation.verification import SuiteSettings, draw_suites
+from phonolid.evaluation.suites import SuiteSettings, draw_suites
 from phonolid.models.scores import Scores
 from support import phonolid
 

@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from phonolid.evaluation.findings import Chart, Section, Series, Table, percent
 from phonolid.evaluation.intervals import mean_interval
-from phonolid.evaluation.metrics import Trials
+from phonolid.evaluation.metrics import Trials, cllr, pooled_llrs
 from phonolid.evaluation.outcome import METRIC_NAMES, Outcome
 from phonolid.evaluation.score_files import targets_of
 from phonolid.models.standardization import GaussianStandardizer, PerceptronStandardizer
@@ -22,37 +24,66 @@ def _series(name: str, x: Sequence, measured: Sequence[tuple[float, tuple[float,
     )
 
 
+def _gaps(outcomes: Sequence[Outcome], n: int, metric: str) -> list[str]:
+    """Paired differences of the nth outcome: from the first, and from the one before if that is another."""
+    others = [0, n - 1][:n]
+    gaps = [percent(*outcomes[n].difference(outcomes[m], metric), signed=True) for m in others]
+    return gaps + [""] * (2 - len(gaps))
+
+
+def _paired_table(header: Sequence[str], rows: Sequence[Sequence[str]], metric: str) -> Table:
+    """Each row ends with its `_gaps`. A last column that is empty is left out."""
+    width = max(n + 1 for row in rows for n, cell in enumerate(row) if cell)
+    caption = f"In %, with 95% intervals. Differences are in {METRIC_NAMES[metric]}, and paired."
+    return Table(
+        caption, [*header, "Against the first", "Against the one above"][:width], [row[:width] for row in rows]
+    )
+
+
 def comparison(title: str, outcomes: Mapping[str, Mapping[str, Outcome]], metrics: Sequence[str]) -> Section:
     """`outcomes` is by test set and then by system. Each system is compared with the first and with the one before."""
-    rows, labels, measured = [], [], {metric: [] for metric in metrics}  # type: ignore[var-annotated]
+    rows, labels, measured = [], [], []
     for test, by_system in outcomes.items():
-        systems = list(by_system.values())
         for n, (system, outcome) in enumerate(by_system.items()):
-            labels.append(system if len(outcomes) == 1 else test if len(systems) == 1 else f"{system}, {test}")
-            for metric in metrics:
-                measured[metric].append(outcome.measure(metric))
-            gaps = [
-                percent(*outcome.difference(systems[m], metrics[-1]), signed=True) if n > skip else ""
-                for skip, m in enumerate((0, n - 1))
-            ]
-            rows.append([system, test, *(percent(*measured[metric][-1]) for metric in metrics), *gaps])
-    header = [
-        "System",
-        "Test set",
-        *(METRIC_NAMES[metric] for metric in metrics),
-        "Against the first",
-        "Against the one above",
-    ]
-    width = sum(any(column) for column in zip(*rows, strict=True))
-    table = Table(
-        f"In %, with 95% intervals. Differences are in {METRIC_NAMES[metrics[-1]]}, and paired.",
-        header[:width],
-        [row[:width] for row in rows],
-    )
-    chart = Chart(
-        title, "bars", "", "%", [_series(METRIC_NAMES[metric], labels, measured[metric]) for metric in metrics]
-    )
-    return Section(title, "", [table, chart])
+            labels.append(system if len(outcomes) == 1 else test if len(by_system) == 1 else f"{system}, {test}")
+            measured.append([outcome.measure(metric) for metric in metrics])
+            gaps = _gaps(list(by_system.values()), n, metrics[-1])
+            rows.append([system, test, *(percent(*figure) for figure in measured[-1]), *gaps])
+    names = [METRIC_NAMES[metric] for metric in metrics]
+    series = [_series(name, labels, figures) for name, figures in zip(names, zip(*measured, strict=True), strict=True)]
+    table = _paired_table(["System", "Test set", *names], rows, metrics[-1])
+    return Section(title, "", [table, Chart(title, "bars", "", "%", series)])
+
+
+class Variant(NamedTuple):
+    """A system under one choice of settings."""
+
+    settings: str
+    development: Trials
+    """Out of fold."""
+    test: Outcome
+
+
+def tuning(title: str, test: str, variants: Mapping[str, Sequence[Variant]]) -> Section:
+    """Each system at the settings that suit it on development data, and then all of them at equal settings."""
+    cllrs = {
+        system: [cllr(*pooled_llrs(variant.development)) for variant in tried] for system, tried in variants.items()
+    }
+
+    def table(choices: Sequence[Mapping[str, int]]) -> Table:
+        rows = []
+        for choice in choices:
+            outcomes = [variants[system][index].test for system, index in choice.items()]
+            for n, (system, index) in enumerate(choice.items()):
+                figures = (percent(*outcomes[n].measure(metric)) for metric in ("error", "eer"))
+                settings, development = variants[system][index].settings, f"{cllrs[system][index]:.3f}"
+                rows.append([system, settings, development, *figures, *_gaps(outcomes, n, "eer")])
+        return _paired_table(["System", "Settings", "Development Cllr", "Error", "EER"], rows, "eer")
+
+    chosen = table([{system: int(np.argmin(values)) for system, values in cllrs.items()}])
+    controls = table([dict.fromkeys(variants, index) for index in range(min(map(len, variants.values())))])
+    text = f"Each system takes the settings with the lowest out-of-fold Cllr. Error and EER are on {test}."
+    return Section(title, text, [chosen, replace(controls, caption="The controls: every system at equal settings")])
 
 
 def sweep(title: str, top: Sequence[int], outcomes: Mapping[str, Sequence[Outcome]]) -> Section:

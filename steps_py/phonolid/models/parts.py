@@ -5,7 +5,7 @@ import importlib
 import pkgutil
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, ClassVar, Literal, Protocol, TypeVar
+from typing import TYPE_CHECKING, ClassVar, Literal, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -61,6 +61,10 @@ class Backend(Settings):
 
         @property
         def kind(self) -> str: ...
+
+    def tuned(self, inputs: np.ndarray, seconds: np.ndarray, labels: np.ndarray, folds: np.ndarray) -> Self:
+        """With any setting that was left open chosen by cross-validation."""
+        return self
 
     @abstractmethod
     def fit(self, inputs: np.ndarray, seconds: np.ndarray, labels: np.ndarray, classes: int) -> FittedBackend: ...

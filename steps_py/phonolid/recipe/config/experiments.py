@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field, PositiveInt
 
-from phonolid.evaluation.verification import SuiteSettings
+from phonolid.evaluation.suites import SuiteSettings
 from phonolid.models.scorers.ngram import NgramScorer
+from phonolid.models.talm import GrammarWeighting
 from phonolid.recipe.config.fields import Entry, Names
 
 if TYPE_CHECKING:
@@ -39,6 +40,31 @@ class SweepSettings(Entry):
             grammars = [config.tokenizers[tokenizer].grammar for tokenizer in config.systems[name].tokenizers]
             if not grammars or not all(grammar and grammar.top for grammar in grammars):
                 yield f"every tokenizer of '{name}' needs a topt or topt_talm grammar to be swept."
+
+
+class SearchWeights(GrammarWeighting):
+    acoustic_scale: float = Field(gt=0, le=1)
+
+    @property
+    def label(self) -> str:
+        names = {"acoustic_scale": "scale", "grammar_weight": "weight", "insertion_penalty": "penalty"}
+        given = self.model_dump(exclude_defaults=True)
+        return ", ".join(f"{name} {given[key]:g}" for key, name in names.items() if key in given)
+
+
+class TuningSettings(Entry):
+    """Systems rebuilt for each way of weighting the search, and compared at the one that suits each."""
+
+    kind: Literal["tuning"]
+    title: str
+    systems: Names = Field(min_length=1)
+    settings: tuple[SearchWeights, ...] = Field(min_length=2)
+    test: str
+
+    def broken_rules(self, config: "Config") -> Iterator[str]:
+        for name in self.systems:
+            if config.systems[name].fuse or any(t.encoder for t in config.system(name).tokenizers.values()):
+                yield f"'{name}' must be made directly of phone tokenizers to be tuned."
 
 
 class PhoneSourcesSettings(Entry):
@@ -75,5 +101,10 @@ class StandardizationSettings(Entry):
 
 
 ExperimentSettings = (
-    ComparisonSettings | SweepSettings | PhoneSourcesSettings | SuitesSettings | StandardizationSettings
+    ComparisonSettings
+    | SweepSettings
+    | TuningSettings
+    | PhoneSourcesSettings
+    | SuitesSettings
+    | StandardizationSettings
 )

@@ -3,16 +3,25 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from phonolid.base import storage
 from phonolid.evaluation import experiments, overview
 from phonolid.evaluation.findings import Section
+from phonolid.evaluation.metrics import Trials
 from phonolid.evaluation.score_files import as_trials
-from phonolid.evaluation.verification import Verifier, run_suites
+from phonolid.evaluation.suites import run_suites
+from phonolid.evaluation.verification import Verifier
 from phonolid.models.counts import Counts, stack_streams
-from phonolid.recipe.config.experiments import ComparisonSettings, PhoneSourcesSettings, SuitesSettings, SweepSettings
+from phonolid.recipe.config.experiments import (
+    ComparisonSettings,
+    PhoneSourcesSettings,
+    SuitesSettings,
+    SweepSettings,
+    TuningSettings,
+)
 from phonolid.recipe.engine.step import Step
 from phonolid.recipe.stages.s3_decode.labelled import Labelled
 from phonolid.recipe.stages.s4_grammars import PhoneWeights
@@ -26,6 +35,8 @@ from phonolid.system.system import StatsByTokenizer, streams_of
 @dataclass(frozen=True)
 class Finding(Step):
     kind = "evaluate"
+    comes_first: ClassVar[bool] = False
+    """Whether the report puts it straight after the results."""
 
     @abstractmethod
     def find(self) -> Section: ...
@@ -61,6 +72,23 @@ class Sweep(Finding):
 
 
 @dataclass(frozen=True)
+class Tuning(Finding):
+    settings: TuningSettings
+    tests: dict[str, tuple[ScoreTest, ...]]
+
+    def find(self) -> Section:
+        labels = [weights.label for weights in self.settings.settings]
+        variants = {
+            system: [
+                experiments.Variant(label, _development_trials(test.system), test.outcome())
+                for label, test in zip(labels, tests, strict=True)
+            ]
+            for system, tests in self.tests.items()
+        }
+        return experiments.tuning(self.settings.title, self.settings.test, variants)
+
+
+@dataclass(frozen=True)
 class PhoneSources(Finding):
     settings: PhoneSourcesSettings
     weights: PhoneWeights
@@ -88,8 +116,7 @@ class Standardization(Finding):
     test: ScoreTest
 
     def find(self) -> Section:
-        development = as_trials(self.system.oof_scores(), self.system.oof_languages())
-        return experiments.standardization(development, self.test.outcome())
+        return experiments.standardization(_development_trials(self.system), self.test.outcome())
 
 
 @dataclass(frozen=True)
@@ -104,18 +131,16 @@ class Suites(Finding):
     def find(self) -> Section:
         rows, trials = self.folds.read(), trial_list(self.test)
         truth = [label.language for _, _, label in trials]
-        languages, labels = rows.labels(rows.scorer_mask & np.isin(rows.languages, truth))
+        shared = set(truth).intersection(rows.languages[rows.scorer_mask], rows.languages[rows.backend_mask])
+        languages, labels = rows.labels((rows.scorer_mask | rows.backend_mask) & np.isin(rows.languages, list(shared)))
         used = labels >= 0
         train = stack_streams([batch.streams for batch in self.folds.count_store(rows).batches(labels, used)()])
         test_labels = np.array([languages.index(name) if name in languages else -1 for name in truth])
+        columns = (values[used] for values in (labels, rows.seconds, rows.folds, rows.scorer_mask, rows.backend_mask))
+        labels, seconds, folds, scorer_mask, backend_mask = columns
+        test = _trial_counts(self.test)
         verifier = Verifier(
-            self.settings.scorer,
-            train,
-            labels[used],
-            rows.seconds[used],
-            rows.folds[used],
-            _trial_counts(self.test),
-            test_labels,
+            self.settings.scorer, train, labels, seconds, folds, scorer_mask, backend_mask, test, test_labels
         )
         return run_suites(self.settings, verifier, languages, [label.group for _, _, label in trials])
 
@@ -139,6 +164,10 @@ class Mismatch(Finding):
             ordered = [confidences[test.name].get((n, utterance), -np.inf) for n, utterance, _ in trial_list(data)]
             tests[test.name] = test.outcome(), model.percentile(np.array(ordered))
         return overview.mismatch([TRAINING, *sets], correlations, self.headline, tests)
+
+
+def _development_trials(system: FitSystem) -> Trials:
+    return as_trials(system.oof_scores(), system.oof_languages())
 
 
 def _messages(data: Sequence[Labelled]) -> Iterator[tuple[list[tuple[int, str]], StatsByTokenizer]]:

@@ -1,16 +1,22 @@
 """The step for each experiment of a configuration, and those that every report has."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
-from phonolid.recipe.config.experiments import ExperimentSettings
-from phonolid.recipe.config.systems import SystemSpec
+from phonolid.recipe.config.experiments import ExperimentSettings, SearchWeights, SweepSettings, TuningSettings
+from phonolid.recipe.config.systems import SystemSettings, SystemSpec
+from phonolid.recipe.config.tokenizers import TokenizerSettings
 from phonolid.recipe.engine.step import digest
 from phonolid.recipe.stages.s8_evaluate import experiments
 from phonolid.recipe.stages.s8_evaluate.experiments import Finding
+from phonolid.recipe.stages.s8_evaluate.scoring import ScoreTest
+from phonolid.recipe.stages.s8_evaluate.system_list import plan_system_list
 
 if TYPE_CHECKING:
     from phonolid.recipe.stages.s8_evaluate.plan import EvaluationStage
+
+Change = Callable[[TokenizerSettings], TokenizerSettings]
 
 
 def plan_experiment(stage: "EvaluationStage", settings: ExperimentSettings) -> Finding:
@@ -28,18 +34,20 @@ def _step(stage: "EvaluationStage", settings: ExperimentSettings) -> Finding:
             }
             return experiments.Comparison(settings=settings, tests=tests)
         case "sweep":
-            swept = {
-                name: tuple(stage.score(_with_top(config.system(name), top), settings.test) for top in settings.top)
-                for name in settings.systems
-            }
-            return experiments.Sweep(settings=settings, tests=swept)
+            changes = [partial(_with_top, top) for top in settings.top]
+            return experiments.Sweep(settings=settings, tests=_score_variants(stage, settings, changes))
+        case "tuning":
+            changes = [partial(_with_weights, weights) for weights in settings.settings]
+            return experiments.Tuning(settings=settings, tests=_score_variants(stage, settings, changes))
         case "phone_sources":
             weights = stage.grammars.phone_weights(config.tokenizers[settings.tokenizer])
             return experiments.PhoneSources(settings=settings, weights=weights)
         case "suites":
             tokenizers = {name: config.tokenizers[name] for name in settings.tokenizers}
-            folds, test_data = stage.scorers.training_folds(tokenizers), stage.test_data(settings.test, tokenizers)
-            return experiments.Suites(settings=settings, folds=folds, test=test_data)
+            folds = stage.scorers.folds(
+                SystemSpec(f"suites+{digest(settings.tokenizers)[:6]}", SystemSettings(), tokenizers, ())
+            )
+            return experiments.Suites(settings=settings, folds=folds, test=stage.test_data(settings.test, tokenizers))
         case "standardization":
             system = config.system(settings.system)
             return experiments.Standardization(
@@ -47,18 +55,41 @@ def _step(stage: "EvaluationStage", settings: ExperimentSettings) -> Finding:
             )
 
 
-def _with_top(system: SystemSpec, top: int) -> SystemSpec:
-    """The variant whose grammars keep `top` phones."""
-    tokenizers = {}
+def _score_variants(
+    stage: "EvaluationStage", settings: SweepSettings | TuningSettings, changes: Sequence[Change]
+) -> dict[str, tuple[ScoreTest, ...]]:
+    return {
+        name: tuple(stage.score(_variant(stage.config.system(name), change), settings.test) for change in changes)
+        for name in settings.systems
+    }
+
+
+def _variant(system: SystemSpec, changed: Change) -> SystemSpec:
+    """The system with its tokenizers changed. What stays the same keeps its name, and so its finished steps."""
+    tokenizers: dict[str, TokenizerSettings] = {}
     for name, tokenizer in system.tokenizers.items():
-        assert tokenizer.grammar
-        variant = tokenizer.model_copy(update={"grammar": tokenizer.grammar.model_copy(update={"top": top})})
-        tokenizers[name if tokenizer.grammar.top == top else f"{name}+top{top}"] = variant
-    is_same = tokenizers.keys() == system.tokenizers.keys()
-    return system if is_same else system._replace(name=f"{system.name}+top{top}", tokenizers=tokenizers)
+        before, after = (
+            settings.model_dump(mode="json") | {"acoustic_scale": settings.scale}
+            for settings in (tokenizer, changed(tokenizer))
+        )
+        tokenizers |= {name: tokenizer} if after == before else {f"{name}+{digest(after)[:6]}": changed(tokenizer)}
+    if tokenizers.keys() == system.tokenizers.keys():
+        return system
+    return system._replace(name=f"{system.name}+{digest(list(tokenizers))[:6]}", tokenizers=tokenizers)
+
+
+def _with_top(top: int, tokenizer: TokenizerSettings) -> TokenizerSettings:
+    assert tokenizer.grammar
+    return tokenizer.model_copy(update={"grammar": tokenizer.grammar.model_copy(update={"top": top})})
+
+
+def _with_weights(weights: SearchWeights, tokenizer: TokenizerSettings) -> TokenizerSettings:
+    without_effect = set() if tokenizer.favours_phones else {"grammar_weight"}
+    return tokenizer.model_copy(update=weights.model_dump(exclude=without_effect))
 
 
 def plan_diagnostics(stage: "EvaluationStage", system: SystemSpec) -> Iterator[Finding]:
+    yield stage.add("experiments/systems", plan_system_list(stage.config, stage.backends))
     if not (model := stage.backends.mismatch_model(system)):
         return
     mismatch = experiments.Mismatch(

@@ -40,7 +40,8 @@ class Report(Step):
         write_tsv(self.folder / "results.tsv", ["system", "test_set", *columns], rows)
         table, notes = results_table(results), self._notes()
         write_lines(self.folder / "results.txt", [as_text(table), "", table.caption, *notes])
-        sections = [Section("Results", "", [table]), *(f.section() for f in self.findings), *self._close_looks()]
+        findings = sorted(self.findings, key=lambda finding: not finding.comes_first)
+        sections = [Section("Results", "", [table]), *(f.section() for f in findings), *self._close_looks()]
         if self.phone_errors:
             sections.append(Section("Phone recognisers", "", [self._phone_error_table()]))
         write_lines(self.folder / "report.html", [as_html(self.title, notes, sections)])
