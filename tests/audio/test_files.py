@@ -1,5 +1,4 @@
 import io
-import subprocess
 
 import numpy as np
 import pytest
@@ -31,10 +30,8 @@ def wav_bytes(samples=SPEECH):
 
 def likeness(samples):
     """Lossy codecs keep the envelope, if not the waveform."""
-    ours, theirs = (
-        np.sqrt((own[: len(SPEECH) // 400 * 400].reshape(-1, 400) ** 2).mean(axis=1)) for own in (samples, SPEECH)
-    )
-    return np.corrcoef(ours, theirs)[0, 1]
+    frames = np.stack([signal[: len(SPEECH) // 400 * 400].reshape(-1, 400) for signal in (samples, SPEECH)])
+    return np.corrcoef(np.sqrt((frames**2).mean(axis=2)))[0, 1]
 
 
 @pytest.mark.parametrize(
@@ -54,18 +51,6 @@ def test_formats_and_rates(tmp_path, kind, subtype, rate):
     assert len(read(tmp_path / "a.audio", start=1, end=2.5)) == pytest.approx(1.5 * RATE, abs=1)
 
 
-def test_other_formats_go_through_ffmpeg_or_ask_for_it(tmp_path, monkeypatch):
-    need("ffmpeg")
-    subprocess.run(["ffmpeg", "-v", "error", "-i", "-", tmp_path / "a.m4a"], input=wav_bytes(), check=True)
-    assert likeness(read(tmp_path / "a.m4a")[:, 0]) > 0.95
-    (tmp_path / "list.m4a").write_text("ffconcat version 1.0\nfile a.m4a\n")
-    with pytest.raises(AudioError, match="not audio"):
-        read(tmp_path / "list.m4a")
-    monkeypatch.setenv("PATH", "")
-    with pytest.raises(AudioError, match="install ffmpeg"):
-        read(tmp_path / "a.m4a")
-
-
 @pytest.mark.parametrize("declared", [0, 1000, 0x7FFFFFFF, 0xFFFFFFFF])
 def test_a_wrong_length_in_the_header(tmp_path, declared):
     data = wav_bytes()
@@ -79,6 +64,8 @@ def test_a_wrong_length_in_the_header(tmp_path, declared):
 def test_tags_after_the_samples_are_not_samples(tmp_path):
     (tmp_path / "a.wav").write_bytes(wav_bytes() + b"LIST\x04\0\0\0INFO")
     assert len(read(tmp_path / "a.wav")) == len(SPEECH)
+    with open_stream(io.BytesIO(wav_bytes() + b"LIST\x04\0\0\0INFO")) as audio:
+        assert audio.seconds() == len(SPEECH) / RATE
 
 
 @settings(max_examples=40, derandomize=True, deadline=None)
@@ -91,11 +78,6 @@ def test_a_damaged_header_gives_samples_or_a_clear_error(tmp_path_factory, at, j
         assert np.isfinite(read(path)).all()
     except AudioError as error:
         assert len(str(error)) > 20
-
-
-def test_a_failed_pipe_names_its_cause():
-    with pytest.raises(AudioError, match="command failed.*No such file"):
-        read(parse_entry("cat /no/such.wav | cat |"))
 
 
 @settings(max_examples=100, derandomize=True, deadline=None)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from phonolid.audio.samples import RAW_CODINGS, as_samples
+from phonolid.audio.samples import RAW_CODINGS, SAMPLE_BYTES, as_samples, decode_pcm
 from phonolid.base.errors import AudioError
 
 VALUES = np.random.default_rng(0).integers(-20000, 20000, 500).astype(np.int16)
@@ -56,3 +56,11 @@ def test_bytes_need_a_coding(coding, container):
 def test_samples_whose_meaning_is_unknown_are_refused(audio, coding, message):
     with pytest.raises(AudioError, match=message):
         as_samples(audio, coding)
+
+
+@pytest.mark.parametrize("subtype", sorted(SAMPLE_BYTES.keys() - {"PCM_16_BE"}))
+def test_every_coding_gives_the_samples_of_libsndfile(subtype):
+    soundfile.write(coded := io.BytesIO(), np.linspace(-1, 0.9999, 9000), 8000, subtype, "LITTLE", "RAW")
+    settings = {"format": "RAW", "subtype": subtype, "endian": "LITTLE", "samplerate": 8000, "channels": 1}
+    expected, _ = soundfile.read(io.BytesIO(coded.getvalue()), dtype="float32", **settings)
+    np.testing.assert_array_equal(decode_pcm(coded.getvalue(), subtype), expected)

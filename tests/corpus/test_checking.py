@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 import soundfile
@@ -74,3 +76,10 @@ def test_decoding_finds_damage_that_the_header_hides(directory):
     assert check_data_dir(folder).problems == []
     (problem,) = check_data_dir(folder, decode=True).problems
     assert "wav.scp:1: nan.wav: some of its samples are NaN" in problem
+
+
+@pytest.mark.parametrize("decode", [False, True])
+def test_a_file_that_is_cut_short_is_listed(directory, decode):
+    os.truncate("a.wav", 44 + 2 * 16000)
+    (problem,) = check_data_dir(directory("x a.wav\n"), decode).problems
+    assert "wav.scp:1: a.wav: it holds 2.0 s of audio, but its header declares 9.0 s" in problem

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import soundfile
 
+from phonolid.audio.source import Source
 from phonolid.base.errors import PhonolidError, ProblemsError
 from phonolid.corpus.datadir import read_data_dir
 from phonolid.corpus.importing import import_corpus
@@ -110,7 +111,7 @@ def test_a_file_name_stays_one_word_of_its_command(tmp_path):
     record(tmp_path / "in/en", name)
     import_corpus(tmp_path / "in", tmp_path / "out", split=False)
     (utterance,) = read_data_dir(tmp_path / "out")
-    assert utterance.source == (str(tmp_path / "in/en" / name), None, False)
+    assert utterance.source == Source(str(tmp_path / "in/en" / name))
     arguments = (tmp_path / "out/wav.scp").read_text().split(" ffmpeg ")[1].removesuffix("|\n")
     words = subprocess.run(["bash", "-c", f"printf '%s\\n' {arguments}"], capture_output=True, text=True).stdout
     assert f"file:{utterance.source.location}" in words.splitlines()

@@ -1,15 +1,15 @@
-"""Samples that come from Python: arrays, lists and bytes."""
+"""Turn arrays, lists and coded bytes into float32 samples."""
 
 import functools
-import io
 from typing import Any
 
 import numpy as np
-import soundfile
 
 from phonolid.base.errors import AudioError
 
 RAW_CODINGS = {"mulaw": "ULAW", "alaw": "ALAW", "s16le": "PCM_16"}
+_NUMPY_TYPES = {"PCM_U8": "u1", "PCM_16": "<i2", "PCM_16_BE": ">i2", "PCM_32": "<i4", "FLOAT": "<f4", "DOUBLE": "<f8"}
+SAMPLE_BYTES = {"ULAW": 1, "ALAW": 1, "PCM_24": 3} | {name: int(code[-1]) for name, code in _NUMPY_TYPES.items()}
 MOST_CHANNELS = 64
 _INT16_SCALE = 1 << 15
 
@@ -29,11 +29,7 @@ def as_samples(audio: Any, coding: str | None = None, channels: int = 1) -> np.n
     columns = array[:, None] if array.ndim == 1 else array
     if columns.shape[1] > MOST_CHANNELS >= len(columns):  # [channels, samples], as some libraries give it
         columns = columns.T
-    if columns.dtype.kind == "f":
-        return columns.astype(np.float32, copy=False)
-    samples = columns.astype(np.float32)
-    samples /= np.float32(_full_scale(columns))
-    return samples - np.float32(1) if columns.dtype.kind == "u" else samples
+    return to_float(columns, None if columns.dtype.kind == "f" else _full_scale(columns))
 
 
 def _full_scale(integers: np.ndarray) -> int:
@@ -60,17 +56,40 @@ def _decode(audio: Any, coding: str, channels: int) -> np.ndarray:
         raise AudioError(f"{coding} audio must be bytes; leave the coding out for numbers")
     if view.nbytes % (size * channels):
         raise AudioError(f"{view.nbytes} bytes are not a whole number of {coding} samples on {channels} channel(s)")
-    if coding == "s16le":
-        return as_samples(np.frombuffer(view.tobytes(), "<i2")).reshape(-1, channels)
-    return _g711_table(coding)[np.frombuffer(view.tobytes(), np.uint8)].reshape(-1, channels)
+    return decode_pcm(view.tobytes(), RAW_CODINGS[coding]).reshape(-1, channels)
 
 
 def bytes_per_sample(coding: str) -> int:
-    return 2 if coding == "s16le" else 1
+    return SAMPLE_BYTES[RAW_CODINGS[coding]]
+
+
+def decode_pcm(data: bytes, subtype: str) -> np.ndarray:
+    """float32 samples from bytes in one of the codings of `SAMPLE_BYTES`."""
+    if subtype in ("ULAW", "ALAW"):
+        return _g711_table(subtype)[np.frombuffer(data, np.uint8)]
+    if subtype == "PCM_24":
+        widened = np.zeros((len(data) // 3, 4), np.uint8)
+        widened[:, 1:] = np.frombuffer(data, np.uint8).reshape(-1, 3)
+        return to_float(widened.view("<i4")[:, 0])
+    return to_float(np.frombuffer(data, _NUMPY_TYPES[subtype]))
+
+
+def to_float(array: np.ndarray, full_scale: int | None = None) -> np.ndarray:
+    """float32 from -1 to 1. By default integers use their type's whole range."""
+    if array.dtype.kind == "f":
+        with np.errstate(over="ignore", invalid="ignore"):  # `Resampler` refuses what is not finite
+            return array.astype(np.float32, copy=False)
+    samples = np.multiply(array, np.float32(1 / (full_scale or 1 << (8 * array.itemsize - 1))), dtype=np.float32)
+    return samples - np.float32(1) if array.dtype.kind == "u" else samples
 
 
 @functools.cache
-def _g711_table(coding: str) -> np.ndarray:
-    every_byte = io.BytesIO(bytes(range(256)))
-    settings = {"format": "RAW", "subtype": RAW_CODINGS[coding], "samplerate": 8000, "channels": 1}
-    return soundfile.read(every_byte, dtype="float32", **settings)[0]
+def _g711_table(subtype: str) -> np.ndarray:
+    """The value of each byte (ITU-T G.711, tables 1 and 2)."""
+    code = np.arange(256) ^ (0xFF if subtype == "ULAW" else 0xD5)
+    segment, step = (code >> 4) & 7, code & 15
+    if subtype == "ULAW":
+        magnitude = ((8 * step + 132) << segment) - 132
+    else:
+        magnitude = np.where(segment, ((16 * step + 264) << segment) >> 1, 16 * step + 8)
+    return to_float(np.where(code & 0x80, -magnitude, magnitude), _INT16_SCALE)

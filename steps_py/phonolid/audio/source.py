@@ -1,18 +1,22 @@
 """Where a recording comes from, and how `wav.scp` spells it."""
 
+import contextlib
 import os
 import re
 import shlex
 from typing import NamedTuple
 
-import soundfile
+from phonolid.audio.formats import RAW_SUFFIXES, needs_sph2pipe, suffix_of
+from phonolid.audio.pcm import read_wav_header
+from phonolid.audio.samples import RAW_CODINGS
+from phonolid.base.errors import AudioError
 
-_CONVERTER = "ffmpeg -nostdin -v error -i {file}{channel} -f wav -acodec pcm_s16le - |"
+_WORD = r"""[\w@%+=:,./-]+|(?:'[^']*'|"'")+"""  # as `shlex.quote` writes it
 _CONVERTED = re.compile(
-    r"ffmpeg -nostdin -v error -i (?P<file>[\w@%+=:,./-]+|(?:'[^']*'|\"'\")+)"
+    rf"ffmpeg -nostdin -v error(?P<coding> -f \w+ -ar \d+)? -i (?P<file>{_WORD})"
     r"(?: -af 'pan=mono\|c0=c(?P<channel>\d+)')? -f wav -acodec pcm_s16le - \|"
 )
-_SPH2PIPE = re.compile(r"(?:\S*/)?sph2pipe -f (?:wav|rif) -p(?: -c (?P<channel>[12]))? (?P<file>[\w@%+=:,./-]+) *\|")
+_SPH2PIPE = re.compile(rf"(?P<folder>\S*/)?sph2pipe -f (?:wav|rif) -p(?: -c (?P<channel>[12]))? (?P<file>{_WORD}) *\|")
 
 
 class Source(NamedTuple):
@@ -22,6 +26,8 @@ class Source(NamedTuple):
     channel: int | None = None
     """Counted from 0. None stands for every channel."""
     is_command: bool = False
+    offset: int | None = None
+    """Where the recording starts in a Kaldi archive, in bytes."""
 
     def files(self) -> list[str]:
         """The files that this source reads, as far as a command's words show."""
@@ -42,13 +48,19 @@ def parse_entry(entry: str) -> Source:
     if not entry.endswith("|"):
         if len(entry) > 2 and entry[0] == entry[-1] and entry[0] in "'\"":
             entry = entry[1:-1]
-        return Source(os.path.expanduser(entry))
+        path = os.path.expanduser(entry)
+        archive, _, offset = path.rpartition(":")
+        if archive and re.fullmatch(r"[0-9]{1,18}", offset) and not os.path.isfile(path):
+            return Source(archive, offset=int(offset))
+        return Source(path)
     if match := _CONVERTED.fullmatch(entry):
-        file = match["file"] if "'" not in match["file"] else shlex.split(match["file"])[0]
-        if file.startswith("file:"):
+        file = _unquoted(match["file"])
+        if file.startswith("file:") and (match["coding"] or "") == _coding_options(file):
             return Source(file.removeprefix("file:"), int(match["channel"]) if match["channel"] else None)
     if match := _SPH2PIPE.fullmatch(entry):
-        return Source(match["file"], int(match["channel"]) - 1 if match["channel"] else None)
+        file = _unquoted(match["file"])
+        if not (match["folder"] and needs_sph2pipe(_head(file))):  # a direct read finds sph2pipe only on the PATH
+            return Source(file, int(match["channel"]) - 1 if match["channel"] else None)
     return Source(entry[:-1].strip(), is_command=True)
 
 
@@ -58,19 +70,45 @@ def format_entry(source: Source) -> str:
         pick = "" if source.channel is None else " " + _conversion("pipe:0", source.channel)
         return f"{source.location} |{pick}"
     path = os.path.abspath(source.location)
+    if source.offset is not None:
+        if source.channel is None:
+            return f"{path}:{source.offset}"
+        return f"tail -c +{source.offset + 1} {shlex.quote(path)} | {_conversion('pipe:0', source.channel)}"
     if source.channel is None and re.fullmatch(r"[\w./+=@-]+\.wav", path, re.IGNORECASE) and _is_pcm16(path):
         return path
+    if suffix_of(path) in (".sph", ".nist", ".wav") and needs_sph2pipe(_head(path)):
+        pick = "" if source.channel is None else f" -c {source.channel + 1}"
+        return f"sph2pipe -f wav -p{pick} {shlex.quote(path)} |"
     return _conversion(f"file:{path}", source.channel)
+
+
+def _unquoted(word: str) -> str:
+    return shlex.split(word)[0] if "'" in word else word
 
 
 def _conversion(file: str, channel: int | None) -> str:
     pick = "" if channel is None else f" -af 'pan=mono|c0=c{channel}'"
-    return _CONVERTER.format(file=shlex.quote(file), channel=pick)
+    return f"ffmpeg -nostdin -v error{_coding_options(file)} -i {shlex.quote(file)}{pick} -f wav -acodec pcm_s16le - |"
+
+
+def _coding_options(file: str) -> str:
+    if not (raw := RAW_SUFFIXES.get(suffix_of(file))):
+        return ""
+    return f" -f {next(name for name, subtype in RAW_CODINGS.items() if subtype == raw.subtype)} -ar {raw.rate}"
+
+
+def _head(path: str, size: int = 1024) -> bytes:
+    """Nothing if the file cannot be read: whoever reads its audio reports why."""
+    with contextlib.suppress(OSError):
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                return file.read(size)
+    return b""
 
 
 def _is_pcm16(path: str) -> bool:
-    try:
-        with soundfile.SoundFile(path) as sound:
-            return (sound.format, sound.subtype) == ("WAV", "PCM_16")
-    except soundfile.LibsndfileError:
-        return False
+    head = _head(path, 8192)
+    with contextlib.suppress(AudioError):
+        header = read_wav_header(lambda at, size: head[at : at + size])
+        return bool(head.startswith(b"RIFF") and header and header.format and header.format.subtype == "PCM_16")
+    return False

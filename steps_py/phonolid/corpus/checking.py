@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from phonolid.audio.files import open_audio
+from phonolid.audio.source import Source
 from phonolid.base.errors import AudioError
 from phonolid.corpus.datadir import Utterance, inspect_data_dir
 from phonolid.corpus.reading import by_recording, measure
@@ -29,14 +30,13 @@ def check_data_dir(folder: Path, decode: bool = False) -> Checked:
     """Audio is opened and measured. With `decode` it is also read to its end, which finds damage inside a file."""
     problems: list[str] = []
     utterances = inspect_data_dir(folder, (), problems)
-    seconds = measure_all(utterances, problems)
-    for source, (first, *_) in by_recording(utterances).items() if decode else ():
-        if first.id in seconds:
-            try:
-                with open_audio(source) as audio:
-                    deque(audio.blocks(audio.rate), maxlen=0)
-            except AudioError as error:
-                problems.append(f"{first.origin}: {source.location}: {error}")
+    warnings: dict[str, str] = {}
+    seconds = measure_all(utterances, problems, warnings)
+    for source, (first, *_) in by_recording(utterances).items() if decode or warnings else ():
+        if first.id in warnings:
+            problems.append(f"{first.origin}: {warnings[first.id]}")
+        elif decode and first.id in seconds and (cause := _damage(source)):
+            problems.append(f"{first.origin}: {source.location}: {cause}")
     notes = []
     if not any(u.language for u in utterances):
         notes.append("There is no utt2lang, so this can be background or transcribed data, but no target or test data.")
@@ -45,9 +45,20 @@ def check_data_dir(folder: Path, decode: bool = False) -> Checked:
     return Checked(problems, [] if problems else _totals(utterances, seconds), notes)
 
 
-def measure_all(utterances: Sequence[Utterance], problems: list[str]) -> dict[str, float]:
+def _damage(source: Source) -> str | None:
+    try:
+        with open_audio(source) as audio:
+            deque(audio.blocks(audio.rate), maxlen=0)
+            return audio.warning
+    except AudioError as error:
+        return str(error)
+
+
+def measure_all(
+    utterances: Sequence[Utterance], problems: list[str], warnings: dict[str, str] | None = None
+) -> dict[str, float]:
     """Seconds by utterance. An unreadable recording is one problem, however many segments it has."""
-    seconds, unreadable = measure(utterances, problems)
+    seconds, unreadable = measure(utterances, problems, warnings)
     origins: dict[str, str] = {}
     for u in utterances if unreadable else ():
         if u.id in unreadable:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from phonolid.audio.files import AUDIO_SUFFIXES
+from phonolid.audio.formats import AUDIO_SUFFIXES
 from phonolid.audio.source import Source
 from phonolid.base.errors import PhonolidError, refuse
 from phonolid.corpus.datadir import Utterance, case_clashes, safe_id, with_unique_ids

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from phonolid.audio.files import AUDIO_SUFFIXES
+from phonolid.audio.formats import AUDIO_SUFFIXES
 from phonolid.audio.source import Source
 from phonolid.base.errors import PhonolidError, listed, refuse
 from phonolid.corpus.datadir import Utterance, case_clashes, inspect_data_dir, safe_id, with_unique_ids
@@ -40,8 +40,9 @@ def read_labelled(
 
     With `language`, the input needs no labels and a folder is `[SPEAKER/]file`. If it has several, that one is taken.
     """
+    notes: list[str] = []
     if data_dir:
-        rows, notes = _data_dir_rows(source, language), []
+        rows = _data_dir_rows(source, language)
     elif source.is_dir():
         rows, notes = _read_folder(source, audio_dir, language)
     else:

@@ -42,8 +42,11 @@ def map_audio(
 
 
 def utterance_blocks(utterance: Utterance, audio: Audio, rate: int) -> Iterator[np.ndarray]:
-    if utterance.recording and audio.length is not None and _overshoots(utterance, audio.seconds()):
-        raise AudioError(f"the segment runs past the end of its audio ({audio.seconds():.2f} s); shorten it")
+    if utterance.recording and audio.count_samples and _overshoots(utterance, length := audio.seconds()):
+        if not audio.warning:
+            raise AudioError(f"the segment runs past the end of its audio ({length:.2f} s); shorten it")
+        if utterance.start >= length:  # otherwise what is there is read, and the warning says the rest
+            raise AudioError(f"the segment is past the end of its audio: {audio.warning}")
     return audio.blocks(rate, utterance.start, utterance.end, utterance.source.channel)
 
 
@@ -55,8 +58,13 @@ def read_whole(utterances: Iterable[Utterance], rate: int) -> Iterator[tuple[Utt
         yield utterance, np.concatenate(blocks).T.ravel()
 
 
-def measure(utterances: Iterable[Utterance], problems: list[str]) -> tuple[dict[str, float], dict[str, str]]:
-    """Seconds by utterance, and the cause for each that cannot be read. Impossible segments go to `problems`."""
+def measure(
+    utterances: Iterable[Utterance], problems: list[str], warnings: dict[str, str] | None = None
+) -> tuple[dict[str, float], dict[str, str]]:
+    """Seconds by utterance, and the cause for each that cannot be read.
+
+    Impossible segments go to `problems`, and utterances of files that are cut short to `warnings`.
+    """
     seconds, unreadable = {}, {}
     for source, group in by_recording(utterances).items():
         try:
@@ -65,6 +73,8 @@ def measure(utterances: Iterable[Utterance], problems: list[str]) -> tuple[dict[
         except AudioError as error:
             unreadable.update({u.id: f"{source.location}: {error}" for u in group})
             continue
+        if audio.warning and warnings is not None:
+            warnings.update({u.id: f"{source.location}: {audio.warning}" for u in group})
         for u in group:
             if u.recording and _overshoots(u, length):
                 problems.append(f"{u.origin}: '{u.id}' runs past the end of its audio ({length:.2f} s). Shorten it.")
