@@ -30,6 +30,13 @@ def test_follows_links_without_looping(tmp_path):
     assert found(tmp_path / "corpus") == ["de/y.wav", "en/x.wav"]
 
 
+def test_a_link_is_the_only_name_of_a_hidden_folder(tmp_path):
+    touch(tmp_path, ".store/x.wav")
+    (tmp_path / "en").symlink_to(".store")
+    (tmp_path / "english").symlink_to(".store")
+    assert found(tmp_path) == ["en/x.wav"]
+
+
 def test_a_broken_link_is_kept_so_that_it_is_reported(tmp_path):
     (tmp_path / "x.wav").symlink_to("gone.wav")
     assert found(tmp_path) == ["x.wav"]
@@ -50,7 +57,7 @@ def test_a_missing_folder_is_named(tmp_path):
 
 def test_an_unreadable_folder_and_a_pipe_are_named_and_the_rest_is_found(tmp_path, monkeypatch):
     def scan(folder, real=os.scandir):  # root could read a folder that is really locked
-        if folder.name == "locked":
+        if folder.endswith("locked"):
             raise PermissionError(13, "Permission denied")
         return real(folder)
 

@@ -1,12 +1,11 @@
 """Find audio in folders, and take languages and speakers from the folders' names."""
 
-import heapq
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from phonolid.audio.formats import AUDIO_SUFFIXES
+from phonolid.audio.formats import AUDIO_SUFFIXES, suffix_of
 from phonolid.audio.source import Source
 from phonolid.base.errors import PhonolidError, refuse
 from phonolid.corpus.datadir import Utterance, case_clashes, safe_id, with_unique_ids
@@ -15,45 +14,64 @@ DEEPEST_NESTING = 32
 _SYSTEM_FOLDERS = ("__MACOSX", "$RECYCLE.BIN", "System Volume Information", "lost+found", "@eaDir")
 
 
-class FolderScan(NamedTuple):
-    """What a folder holds at any depth, sorted. Hidden files and folders are left out."""
+class Entry(NamedTuple):
+    path: str
+    is_audio: bool
+    """By its suffix."""
+    problem: str | None = None
+    """Set for a folder that cannot be listed, and for a pipe or device that is named like audio."""
 
+
+class FolderScan(NamedTuple):
     audio: list[Path]
     passed_over: list[Path]
     """Files whose names do not end like audio."""
     unreadable: dict[Path, str]
-    """The cause for each folder that cannot be listed, and for each pipe or device that is named like audio."""
+
+
+def walk_folder(top: str) -> Iterator[Entry]:
+    """Every file at any depth that is not hidden, sorted, holding one folder's names at a time.
+
+    A folder with several names is read once, by its real name if that is inside.
+    """
+    real_top = Path(os.path.realpath(top))
+    seen = set()
+
+    def walk(folder: str, depth: int) -> Iterator[Entry]:
+        real = Path(os.path.realpath(folder))
+        inside = real.relative_to(real_top).parts if real.is_relative_to(real_top) else None
+        is_alias = inside is not None and all(map(_is_visible, inside)) and Path(top, *inside) != Path(folder)
+        if is_alias or real in seen:
+            return
+        seen.add(real)
+        if depth > DEEPEST_NESTING:
+            yield Entry(folder, False, f"it is more than {DEEPEST_NESTING} folders deep; move its files higher up")
+            return
+        try:
+            names, not_files = _list_names(folder)
+        except OSError as error:
+            yield Entry(folder, False, f"it cannot be listed ({error.strerror}); check its path and permissions")
+            return
+        for name in names:
+            path = os.path.join(folder, name)
+            if name in not_files and os.path.isdir(path):
+                yield from walk(path, depth + 1)
+            elif name in not_files and is_audio(name) and os.path.exists(path) and not os.path.isfile(path):
+                yield Entry(path, True, "it is a pipe or a device, not a file; name it by itself to read it")
+            else:  # a broken link is reported when it is opened
+                yield Entry(path, is_audio(name))
+
+    return walk(top, 0)
 
 
 def scan_folder(folder: Path) -> FolderScan:
-    """A folder with several names is read once, by its real name if that is inside."""
     scan = FolderScan([], [], {})
-    waiting = [(False, 0, folder)]
-    seen = set()
-    while waiting:
-        is_linked, depth, current = heapq.heappop(waiting)
-        if (real := os.path.realpath(current)) in seen:
-            continue
-        seen.add(real)
-        if depth > DEEPEST_NESTING:
-            scan.unreadable[current] = f"it is more than {DEEPEST_NESTING} folders deep; move its files higher up"
-            continue
-        try:
-            entries = _visible_entries(current)
-        except OSError as error:
-            scan.unreadable[current] = f"it cannot be listed ({error.strerror}); check its path and permissions"
-            continue
-        for entry in entries:
-            path = current / entry.name
-            if os.path.isdir(entry):
-                heapq.heappush(waiting, (is_linked or entry.is_symlink(), depth + 1, path))
-            elif not is_audio(path):
-                scan.passed_over.append(path)
-            elif os.path.isfile(entry) or not os.path.exists(entry):  # a broken link is reported when it is opened
-                scan.audio.append(path)
-            else:
-                scan.unreadable[path] = "it is a pipe or a device, not a file; name it by itself to read it"
-    return FolderScan(sorted(scan.audio), sorted(scan.passed_over), dict(sorted(scan.unreadable.items())))
+    for entry in walk_folder(str(folder)):
+        if entry.problem:
+            scan.unreadable[Path(entry.path)] = entry.problem
+        else:
+            (scan.audio if entry.is_audio else scan.passed_over).append(Path(entry.path))
+    return scan
 
 
 def find_audio(folder: Path) -> list[Path]:
@@ -66,8 +84,8 @@ def find_files(folder: Path) -> list[Path]:
     return scan.audio + scan.passed_over
 
 
-def is_audio(path: Path) -> bool:
-    return path.suffix.lower() in AUDIO_SUFFIXES
+def is_audio(path: str | Path) -> bool:
+    return suffix_of(os.fspath(path)) in AUDIO_SUFFIXES
 
 
 def _scan_whole(folder: Path) -> FolderScan:
@@ -76,9 +94,19 @@ def _scan_whole(folder: Path) -> FolderScan:
     return scan
 
 
-def _visible_entries(folder: Path) -> list[os.DirEntry[str]]:
+def _list_names(folder: str) -> tuple[list[str], set[str]]:
+    """The visible names in order, and those of them that are not plain files."""
+    names, not_files = [], set()
     with os.scandir(folder) as entries:
-        return [entry for entry in entries if not entry.name.startswith(".") and entry.name not in _SYSTEM_FOLDERS]
+        for entry in (entry for entry in entries if _is_visible(entry.name)):
+            names.append(entry.name)
+            if not entry.is_file(follow_symlinks=False):
+                not_files.add(entry.name)
+    return sorted(names), not_files
+
+
+def _is_visible(name: str) -> bool:
+    return not name.startswith(".") and name not in _SYSTEM_FOLDERS
 
 
 def read_language_folders(folder: Path) -> list[Utterance]:

@@ -83,7 +83,7 @@ class Listing:
         first = next((line.strip() for _, line in first_lines if line.strip()), "")
         if re.match(r'\{\s*"', first):
             return self._manifest_cells(itertools.chain(first_lines, lines))
-        if self._needs_language or not is_audio(Path(first)):
+        if self._needs_language or not is_audio(first):
             if table := find_header(self.path, itertools.chain(first_lines, lines), self._is_header):
                 return self._table_cells(*table)
             if self._needs_language:
