@@ -11,7 +11,7 @@ from pydantic import NonNegativeInt, PositiveInt
 from phonolid.audio.source import Source
 from phonolid.base.tables import read_columns
 from phonolid.corpus.datadir import Utterance, safe_id
-from phonolid.corpus.labels import fold_label
+from phonolid.corpus.languages import selects
 from phonolid.corpus.preparer import note, preparer
 from phonolid.corpus.selection import others_apart, sample, words
 from phonolid.corpus.splits import split_by_speaker, split_warnings
@@ -33,7 +33,7 @@ def prepare(
         clips = {
             u.source.location.rpartition("/")[2]: u for t in tables if t.parent.name == locale for u in read(t, label)
         }
-        is_target = not wanted or fold_label(label, {}, wanted) in wanted
+        is_target = not wanted or any(selects(name, label) for name in wanted)
         chosen += (own := sample(clips.values(), per_language if is_target else per_other, seed))
         if len(own) < len(clips):
             note(f"{locale}: took {len(own):,} of {len(clips):,} clips.")

@@ -13,10 +13,12 @@ from phonolid.audio.source import Source
 from phonolid.base.errors import PhonolidError
 from phonolid.base.tables import read_lines
 from phonolid.corpus.datadir import Utterance, safe_id
+from phonolid.corpus.languages import standard_code
 from phonolid.corpus.preparer import note, preparer
 from phonolid.corpus.selection import others_apart, sample, words
 
-CODES = {"cmn": "zh"}
+# These are read by speakers from the Americas, and the region chooses espeak-ng's voice.
+DIALECTS = {"es_419": "es.419", "pt_br": "pt.BR"}
 
 
 def prepare(
@@ -45,11 +47,11 @@ def read(table: Path) -> Iterator[Utterance]:
     audio = next(filter(Path.is_dir, [locale / "audio" / split, locale / split]), None)
     if not audio:
         raise PhonolidError(f"{table} has no audio. Unpack {split}.tar.gz in {locale / 'audio'}, or remove the table.")
-    code = safe_id(locale.name.split("_")[0])
+    label = DIALECTS.get(locale.name) or standard_code(locale.name) or safe_id(locale.name.split("_")[0])
     for number, line in read_lines(table):
         if len(fields := line.split("\t")) >= 3:
             key, source = safe_id(f"{locale.name}-{split}-{Path(fields[1]).stem}"), Source(str(audio / fields[1]))
-            yield Utterance(key, source, CODES.get(code, code), text=fields[2], origin=f"{table}:{number}")
+            yield Utterance(key, source, label, text=fields[2], origin=f"{table}:{number}")
         elif line.strip():
             raise PhonolidError(f"{table}:{number}: this is not a row of FLEURS. Download the table again.")
 

@@ -35,6 +35,25 @@ def test_espeak():
     assert with_espeak(["x"], "qqq") == ["espeak-ng has no voice for 'qqq'"]
 
 
+def test_the_german_vowel_that_espeak_has_no_symbol_for():
+    need("espeak-ng")
+    assert flat(with_espeak(["durch"], "German")[0]) == "d ʊ ɐ ɕ"
+
+
+@pytest.mark.parametrize(
+    ("text", "phone", "with_it", "without_it"),
+    [
+        ("cinco", "θ", "es es.ES spanish.castilian", "es.419 es_419 es-419 es-MX"),
+        ("tia", "tʃ", "pt.BR pt_br pt-br", "pt pt-PT"),
+        ("car", "ɹ", "en en.IN english.indian en-us", "en-GB en-gb-x-rp"),
+    ],
+)
+def test_the_region_chooses_the_voice(text, phone, with_it, without_it):
+    need("espeak-ng")
+    labels = [*with_it.split(), *without_it.split()]
+    assert [label for label in labels if phone in flat(with_espeak([text], label)[0]).split()] == with_it.split()
+
+
 def test_rare_phones_fall_back():
     (words,) = limit_inventory([as_phones("t t t a a tʰ x")], 3)
     assert flat(words) == f"t t t a a t {RARE}"

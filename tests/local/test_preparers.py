@@ -85,6 +85,17 @@ def test_fleurs(corpus):
     }
 
 
+def test_fleurs_keeps_the_regions_that_choose_a_voice(corpus):
+    for locale in ("es_419", "nb_no", "pt_br"):
+        corpus.write(f"{locale}/train.tsv", "7\t1.wav\ttext\n")
+        corpus.write(f"{locale}/train/1.wav")
+    assert [u.language for u in corpus.prepare("fleurs", "targets=es,Portuguese,no")["train"]] == [
+        "es.419",
+        "no",
+        "pt.BR",
+    ]
+
+
 def test_fleurs_asks_for_its_archive_to_be_unpacked(corpus):
     corpus.write("de_de/train.tsv", "7\t1.wav\ttext\n")
     corpus.prepare("fleurs", status=1)

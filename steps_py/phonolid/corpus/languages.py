@@ -27,8 +27,14 @@ def standard_code(label: str) -> str | None:
     return locale.code if locale else None
 
 
+def standard_locale(label: str) -> str | None:
+    """The code with the label's region and variants, such as `pt-BR`."""
+    locale = _resolve(label)
+    return "-".join([locale.code, *locale.variety]) if locale else None
+
+
 def language_name(label: str) -> str:
-    """The English name of a code or locale. Any other label is its own name."""
+    """The English name of a code or locale. Any other label is returned as it is."""
     if label in COMMON_NAMES:
         return COMMON_NAMES[label]
     if not (locale := _from_tag(label)):
@@ -85,7 +91,7 @@ def language_hint(label: str, known: Collection[str]) -> str:
 
 
 def standard_labels(labels: Iterable[str]) -> dict[str, str]:
-    """The class that each label of a training set stands for: its language's code, or else the user's own label.
+    """The class that each label of a training set stands for: its language's code, or else the label itself.
 
     Dialects, written with dots, join their language. Locales stay apart if a language has several (`en-GB`, `en-US`).
     """
@@ -155,7 +161,7 @@ def _from_name(text: str) -> _Locale | None:
 
 @functools.cache
 def _names_in(language: str) -> Any:
-    """langcodes' own index. Its `find` also accepts any word that starts with a name, so that `music` is Musi."""
+    """The index of langcodes. Its `find` also accepts any word that starts with a name, so that `music` is Musi."""
     from language_data.names import load_trie
     from language_data.util import data_filename
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from phonolid.base.errors import PhonolidError, refuse
 from phonolid.base.tables import canonical, read_records
+from phonolid.corpus.languages import standard_locale
 
 Pronunciation = tuple[str, ...]
 Word = tuple[Pronunciation, ...]
@@ -17,8 +18,10 @@ Word = tuple[Pronunciation, ...]
 Transcript = list[Word] | str
 """The words of an utterance, or the reason why they cannot be pronounced."""
 
-# The plain `cmn` voice reads many characters with English phones.
-_VOICES = {"zh": "cmn-latn-pinyin", "cmn": "cmn-latn-pinyin", "en": "en-us", "fr": "fr-fr", "no": "nb"}
+# Where espeak-ng's name for a voice is not the language's code. The plain `cmn` reads many characters as English.
+_VOICES = {"zh": "cmn-latn-pinyin", "en": "en-us", "fr": "fr-fr", "no": "nb"}
+_LATIN_AMERICA = "419 AR BO CL CO CR CU DO EC GT HN MX NI PA PE PR PY SV US UY VE".split()
+_REGIONAL_VOICES = {"pt-BR": "pt-br", "en-GB": "en-gb"} | {f"es-{region}": "es-419" for region in _LATIN_AMERICA}
 _BOUNDARY = "[[_::x]]"
 _KEPT_MODIFIERS = "ʰʲ"
 RARE = "<rare>"
@@ -62,7 +65,7 @@ class Lexicon:
 
 def with_espeak(texts: Sequence[str], language: str) -> list[Transcript]:
     """Pronounce many texts of one language with one call of espeak-ng."""
-    voice = _VOICES.get(language, _VOICES.get(language.split("-")[0], language))
+    voice = _voice_of(language)
     if not re.fullmatch(r"\w[\w-]*", voice) or _espeak(voice, "") is None:
         return [f"espeak-ng has no voice for '{language}'"] * len(texts)
     boundary = _espeak(voice, _BOUNDARY + "\n")
@@ -97,11 +100,27 @@ def restrict_inventory(transcripts: Sequence[list[Word]], phones: Sequence[str])
     return [[tuple(tuple(map(nearest, said)) for said in word) for word in words] for words in transcripts]
 
 
+def _voice_of(label: str) -> str:
+    """A label may also be the name of a voice, such as `en-gb-scotland`."""
+    if "-" in label and label in _installed_voices():
+        return label
+    locale = standard_locale(label) or ""
+    code = locale.split("-")[0] or label.split(".")[0]
+    return _REGIONAL_VOICES.get(locale) or _VOICES.get(code, code)
+
+
+@functools.cache
+def _installed_voices() -> frozenset[str]:
+    return frozenset(line.split()[1] for line in (_run_espeak(["--voices"]) or "").splitlines()[1:])
+
+
 def _espeak(voice: str, text: str) -> str | None:
+    return _run_espeak(["-q", "--ipa", "--sep=_", "-v", voice], text)
+
+
+def _run_espeak(options: list[str], text: str = "") -> str | None:
     try:
-        done = subprocess.run(
-            ["espeak-ng", "-q", "--ipa", "--sep=_", "-v", voice], input=text.encode(), capture_output=True
-        )
+        done = subprocess.run(["espeak-ng", *options], input=text.encode(), capture_output=True)
     except FileNotFoundError:
         raise PhonolidError("espeak-ng is not installed. Install it, or choose other pronunciations.") from None
     return None if done.returncode else done.stdout.decode(errors="replace")
