@@ -1,12 +1,12 @@
 import json
-import shutil
+import os
 import subprocess
 
 import numpy as np
 import pytest
 import soundfile
 
-from support import COMMAND, phonolid
+from support import COMMAND, phonolid, wait_for
 from synthetic import RATE, speak, write_speech
 
 
@@ -130,30 +130,71 @@ def test_diagnose_finds_the_unlike_data(bundle, corpus):
     )
 
 
-def test_train_and_enroll(bundle, tmp_path):
-    for language, speaker, take in np.ndindex(2, 3, 3):
-        name = ["b1", "dd"][language]
-        write_speech(tmp_path / "mine" / name / f"s{speaker}" / f"{take}.wav", name, f"{name}{speaker}", take)
-    for name in ("b1", "dd", "aa"):
-        write_speech(tmp_path / f"{name}.wav", name, "new", words=15)
+def tsv_rows(bundle, *arguments, **options):
+    header, *rows = phonolid(
+        "identify", "--model", bundle, "--format", "tsv", *arguments, **options
+    ).stdout.splitlines()
+    return [dict(zip(header.split("\t"), row.split("\t"), strict=True)) for row in rows]
 
-    def answers(model):
-        return [line["language"] for line in lines(model, "b1.wav", "dd.wav", "aa.wav", cwd=tmp_path)]
 
-    said = phonolid("train", "mine", "-o", "trained", "--model", bundle, cwd=tmp_path).stdout
-    assert "Error to expect" in said and "same voices" not in said and "No longer background: b1" in said
-    assert answers("trained")[:2] == ["b1", "dd"]
-    taught, replaced = (line["posteriors"]["unknown"] for line in lines("trained", "dd.wav", "aa.wav", cwd=tmp_path))
-    assert replaced > 10 * taught  # a language that the model no longer has is background now
-    enrol = ["enroll", "mine/b1", "--language", "bee", "--model", bundle, "-o"]
-    assert "No longer background: b1" in phonolid(*enrol, "enrolled", cwd=tmp_path).stdout  # known by its sound
-    assert answers("enrolled")[::2] == ["bee", "aa"]
-    kept = (tmp_path / "trained").read_bytes()
-    assert "already exists" in phonolid(*enrol, "trained", cwd=tmp_path, status=1).stderr
-    assert (tmp_path / "trained").read_bytes() == kept
-    for speaker in tmp_path.glob("mine/*/s*"):
-        for file in speaker.iterdir():
-            shutil.move(file, f"{speaker}-{file.name}")
-    (tmp_path / "mine/dd/bad.wav").write_text("not audio")
-    done = phonolid("train", "mine", "-o", "trained", "--force", "--model", bundle, cwd=tmp_path, status=1)
-    assert "same voices only" in done.stdout and "bad.wav" in done.stderr and answers("trained")[:2] == ["b1", "dd"]
+def test_names_shares_and_warnings_are_shown(bundle, tmp_path):
+    soundfile.write(path := tmp_path / "a.wav", [*speak("no", "a", 0, 40)[0], *speak("cc", "b", 0, 40)[0]], RATE)
+    os.truncate(path, path.stat().st_size * 3 // 4)
+    table = phonolid("identify", "--model", bundle, path).stdout.splitlines()
+    assert table[1].split()[:2] == ["no", "Norwegian"] and "warning: it holds" in table[2]
+    assert table[3].startswith("    shares of the speech: no 6") and ", cc 3" in table[3]
+    (row,) = tsv_rows(bundle, path)
+    assert row["shares"].startswith("no:0.6") and "header declares" in row["warning"]
+
+
+def test_top_least_confidence_and_explanations_in_tsv(bundle, tmp_path):
+    write_speech(path := tmp_path / "a.wav", "aa")
+    (row,) = tsv_rows(bundle, path, "--top", "2", "--explain", "--min-confidence", "1", "--priors", "equal")
+    assert (row["language"], row["language_1"], row["language_2"]) == ("unknown", "aa", row["runner_up"])
+    assert row["confidence"] == row["posterior_1"] and "language_3" not in row
+    assert row["phones"].count("a") > 3 and row["sequences"].startswith("[")
+
+
+def test_a_list_with_segments_and_a_missing_file(bundle, tmp_path):
+    (tmp_path / "audio").mkdir()
+    soundfile.write(tmp_path / "audio/a.wav", [*np.zeros(20 * RATE), *speak("cc", "b", 0, 20)[0]], RATE)
+    (tmp_path / "list.csv").write_text("path,start,end\ntouch x |,0,1\na.wav,20,25\n")
+    options = ["--list", "list.csv", "--audio-dir", "audio", "--rttm", "out.rttm"]
+    missing, found = lines(bundle, *options, cwd=tmp_path, status=1)
+    assert missing["error"].startswith("list.csv:2: there is no file") and not (tmp_path / "x").exists()
+    assert (found["file"], found["language"]) == ("a.wav", "cc")
+    _, recording, channel, start, length, *_ = (tmp_path / "out.rttm").read_text().split()
+    assert (recording, channel, float(start), float(length)) == pytest.approx(("a", "1", 20, 5), abs=0.4)
+
+
+def test_rttm_never_replaces_an_input_and_a_failed_run_leaves_the_old_file(bundle, tmp_path):
+    write_speech(tmp_path / "calls/a.wav", "aa")
+    (old := tmp_path / "old.rttm").write_text("SPEAKER old\n")
+    command = ["identify", "--model", bundle, "calls"]
+    assert "one of the inputs" in phonolid(*command, "--rttm", "calls/a.wav", cwd=tmp_path, status=1).stderr
+    assert "left as it was" in phonolid(*command, "missing.wav", "--rttm", old, cwd=tmp_path, status=1).stderr
+    assert old.read_text() == "SPEAKER old\n" and "SPEAKER a 1" in (tmp_path / "old.rttm.incomplete").read_text()
+    assert "SPEAKER a 1" in phonolid(*command, "--rttm", "/dev/stdout", cwd=tmp_path).stdout
+
+
+@pytest.mark.parametrize("option", ["--max-seconds=3", "--until=0.9"])
+def test_a_live_pipe_is_answered_before_the_hang_up(bundle, option):
+    command = [*COMMAND, "identify", "--model", bundle, "--raw=s16le", "--rate=8000", "--format=jsonl", option]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
+        process.stdin.write(pcm(speak("no", "new", 0, words=20)[0][: 4 * RATE]))
+        assert process.wait(120) == 0
+        assert json.loads(process.stdout.read())["language"] == "no"
+
+
+def test_a_killed_run_is_resumed(bundle, tmp_path):
+    write_speech(tmp_path / "a.wav", "aa")
+    os.mkfifo(slow := tmp_path / "b.wav")
+    arguments = ["identify", "--model", bundle, "a.wav", "b.wav", "--output", "out.jsonl", "--resume", "--jobs", "1"]
+    with subprocess.Popen([*COMMAND, *arguments], cwd=tmp_path) as process:
+        wait_for(lambda: (tmp_path / "out.jsonl").exists() and (tmp_path / "out.jsonl").stat().st_size)
+        process.kill()
+    slow.unlink()
+    write_speech(slow, "cc")
+    assert "1 new, 1 from before" in phonolid(*arguments, cwd=tmp_path).stderr
+    found = map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines())
+    assert [(line["file"], line["language"]) for line in found] == [("a.wav", "aa"), ("b.wav", "cc")]

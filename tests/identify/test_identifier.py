@@ -24,6 +24,8 @@ def test_arrays_of_any_type_rate_and_gain(identifier):
     clean = identifier.identify(CC, RATE)
     for samples, rate in [
         ((CC * 30000).astype(np.int16), RATE),
+        ((CC * 30000).astype(np.int64), RATE),
+        ((CC * 30000).astype(np.int16).tolist(), RATE),
         (soxr.resample(CC, RATE, 44100) * 0.01, 44100),
         (np.stack([CC, -CC]), RATE),
     ]:
@@ -32,6 +34,9 @@ def test_arrays_of_any_type_rate_and_gain(identifier):
             clean.confidence, abs=0.05
         )
     assert identifier.identify(np.zeros(0), RATE).status == "no_speech"
+    data = bytearray((CC * 30000).astype("<i2").tobytes())
+    assert identifier.identify(data, RATE, coding="s16le").language == "cc"
+    assert "give a coding" in identifier.identify(memoryview(data), RATE).error
     assert "NaN" in identifier.identify(np.full(RATE, np.nan), RATE).error
 
 

@@ -33,6 +33,7 @@ def test_changes_and_pauses_are_found_within_a_window(identifier):
 def test_asking_for_it_changes_nothing_else(identifier):
     plain, timed = identifier.identify(CALL, RATE), identifier.identify(CALL, RATE, timeline=True)
     assert timed.posteriors == pytest.approx(plain.posteriors) and timed.speech_seconds == plain.speech_seconds
+    assert timed.shares == plain.shares is not None
     capped = identifier.identify(CALL, RATE, timeline=True, max_seconds=5)
     assert (capped.language, capped.segments) == ("aa", timed.segments)
 

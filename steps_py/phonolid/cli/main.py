@@ -11,7 +11,7 @@ import click
 
 from phonolid.base.errors import PhonolidError
 from phonolid.base.machine import ONE_THREAD, collect_garbage_seldom, ending_signals
-from phonolid.cli import data, diagnose, evaluate, identify, run, train
+from phonolid.cli import data, diagnose, evaluate, identify, phones, run, train
 
 
 class _Commands(click.Group):
@@ -44,6 +44,7 @@ for _command in (
     data.data,
     evaluate.evaluate,
     diagnose.diagnose,
+    phones.phones,
 ):
     commands.add_command(_command)
 

@@ -17,8 +17,6 @@ from phonolid.models.scores import UNKNOWN
 from phonolid.system.extraction import busiest_channel
 from phonolid.system.model import Model
 
-_LEAST_SECOND_SHARE = 0.2
-
 
 class ChannelStats:
     def __init__(self, model: Model, decision: Decision, request: Request, channels: int) -> None:
@@ -61,7 +59,8 @@ class ChannelStats:
         request, accumulator = self._request, self.accumulators[channel]
         if accumulator.seconds < SHORTEST_SPEECH_SECONDS:
             return Result(status="no_speech", segments=() if request.timeline else None)
-        part, shares = self._most_spoken(accumulator)
+        whole = Part.of(accumulator.stats, self._model.system, self._decision)
+        part, shares = accumulator.by_language.most_spoken(whole)
         confidence = part.posteriors[part.language]
         language = part.language if confidence >= (request.min_confidence or 0) else UNKNOWN
         return Result(
@@ -73,13 +72,3 @@ class ChannelStats:
             explanation=explain(self._model, self._decision, part, accumulator.opening) if request.explain else None,
             shares=shares,
         )
-
-    def _most_spoken(self, accumulator: Accumulator) -> tuple[Part, dict[str, float] | None]:
-        """All the speech answers together, as in the recipe, unless a second language is large or would win."""
-        whole = Part.of(accumulator.stats, self._model.system, self._decision)
-        if not (parts := accumulator.by_language.parts()):
-            return whole, None
-        total = sum(part.seconds for part in parts)
-        if parts[1].seconds / total >= _LEAST_SECOND_SHARE:
-            return parts[0], {part.language: round(part.seconds / total, 3) for part in parts}
-        return whole if whole.language == parts[0].language else parts[0], None

@@ -22,10 +22,13 @@ from phonolid.system.tokenizer import TokenStats
 _WINDOW_SECONDS = 3.0
 _SHORTEST_DIVIDED_SECONDS = 8.0
 """Less audio than this cannot give two languages the evidence that they need."""
-_CHANGE_COST = 2.0
-_LEAST_GAIN = 4.0
+_CHANGE_COST = 1.0
+_LEAST_GAIN = 3.0
 """In nats: the log-probability of two pools in two languages, less that of both in the best single language."""
-_LEAST_SHARE = 0.05
+_CHANCE_GAIN_SECONDS = 25.0
+"""The search picks the windows that sound most unlike the rest, so a short pool gains by chance. Shares are reported
+only if the gain is higher by this, over the shorter pool's seconds."""
+_LEAST_SHARE, _LEAST_SECOND_SHARE = 0.1, 0.2
 _CHUNKS_AT_ONCE = 10
 
 
@@ -78,16 +81,21 @@ class LanguagePools:
         added = replace(self, waiting=(*self.waiting, windows))
         return added._pooled() if len(added.waiting) >= _CHUNKS_AT_ONCE else added
 
-    def parts(self) -> list[Part]:
-        """One for each language, from the most spoken down. There are none if the speech is in one language."""
+    def most_spoken(self, whole: Part) -> tuple[Part, dict[str, float] | None]:
+        """The speech that answers for the recording, and each language's share if a second one is large.
+
+        That speech is the `whole`, as in the recipe, unless a second language is large or would win.
+        """
         if not self.pools and sum(len(next(iter(windows.values())).seconds) for windows in self.waiting) < 2:
-            return []
+            return whole, None
         pools = [stats for stats in self._pooled().pools.values() if seconds_of(stats) >= SHORTEST_SPEECH_SECONDS]
-        parts = [Part.of(stats, self.system, self.decision) for stats in pools] if len(pools) > 1 else []
-        while len(parts) > 1 and (pair := self._pair_to_merge(parts)):
-            second, first = (parts.pop(n) for n in sorted(pair, reverse=True))
-            parts += [Part.of(add_stats(first.stats, second.stats), self.system, self.decision)] if parts else []
-        return sorted(parts, key=lambda part: -part.seconds)
+        if len(pools) < 2:
+            return whole, None
+        likely = self._merged([Part.of(stats, self.system, self.decision) for stats in pools], 0)
+        sure, total = self._merged(likely, _CHANCE_GAIN_SECONDS), sum(part.seconds for part in likely)
+        if sure and sure[1].seconds >= _LEAST_SECOND_SHARE * total:
+            return sure[0], {part.language: round(part.seconds / total, 3) for part in sure}
+        return likely[0] if likely and likely[0].language != whole.language else whole, None
 
     def _pooled(self) -> "LanguagePools":
         if not self.waiting:
@@ -105,13 +113,24 @@ class LanguagePools:
         }
         return replace(self, pools={**self.pools, **added}, waiting=(), search=search)
 
-    def _pair_to_merge(self, parts: list[Part]) -> tuple[int, int] | None:
+    def _merged(self, parts: list[Part], chance_gain_seconds: float) -> list[Part]:
+        """One part for each language, from the most spoken down; or none, if they all merge."""
+        while len(parts) > 1 and (pair := self._pair_to_merge(parts, chance_gain_seconds)):
+            stats = add_stats(parts[pair[0]].stats, parts[pair[1]].stats)
+            parts = [part for n, part in enumerate(parts) if n not in pair]
+            parts += [Part.of(stats, self.system, self.decision)] if parts else []
+        return sorted(parts, key=lambda part: -part.seconds)
+
+    def _pair_to_merge(self, parts: list[Part], chance_gain_seconds: float) -> tuple[int, int] | None:
+        seconds = np.array([part.seconds for part in parts])
         posteriors = np.array([[part.posteriors[answer] for answer in self.decision.answers] for part in parts])
         losses = -np.log(posteriors / posteriors.max(axis=1, keepdims=True) + 1e-300)  # [parts, answers]
-        gains = (losses[:, None] + losses).min(axis=2) + np.diag(np.full(len(parts), np.inf))
+        gains = (losses[:, None] + losses).min(axis=2) - chance_gain_seconds / np.minimum.outer(seconds, seconds)
+        np.fill_diagonal(gains, np.inf)
         first, second = divmod(int(gains.argmin()), len(parts))
         if gains[first, second] < _LEAST_GAIN:
             return first, second
-        seconds = np.array([part.seconds for part in parts])
         smallest = int(seconds.argmin())
-        return (smallest, int(gains[smallest].argmin())) if seconds[smallest] < _LEAST_SHARE * seconds.sum() else None
+        # A window across a change of language may be like neither side.
+        least = max(_LEAST_SHARE * seconds.sum(), 1.5 * _WINDOW_SECONDS * (len(parts) > 2))
+        return (smallest, int(gains[smallest].argmin())) if seconds[smallest] < least else None
