@@ -93,8 +93,8 @@ def identify(
             raise click.UsageError(message)
 
     from phonolid.api import load
+    from phonolid.audio.pcm import RawFormat
     from phonolid.audio.samples import RAW_CODINGS
-    from phonolid.audio.wav_stream import RawFormat
     from phonolid.base.files import check_output
     from phonolid.cli.printing import Printer, note
     from phonolid.identify.inputs import as_row, data_dir_rows, file_rows, on_channel, read_list, recording_ids

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
+from phonolid.audio.pcm import RawFormat
 from phonolid.audio.recording import Audio, array_audio
-from phonolid.audio.wav_stream import RawFormat
 from phonolid.base.errors import AudioError, PhonolidError
 from phonolid.base.machine import cores
 from phonolid.base.parallel import in_processes
@@ -169,7 +169,7 @@ class Identifier:
 
     def _open(self, utterance: Utterance, audio: Audio, request: Request) -> Stream:
         rate, channels = self.model.features.sample_rate, audio.channels if utterance.source.channel is None else 1
-        return Stream(self.model, self.decision, request, rate, channels, is_live=audio.length is None)
+        return Stream(self.model, self.decision, request, rate, channels, is_live=audio.count_samples is None)
 
     def _decode(self, utterance: Utterance, audio: Audio, request: Request, threads: int = 1) -> Stream:
         stream = self._open(utterance, audio, request)

@@ -11,8 +11,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from phonolid.audio.files import open_stream
+from phonolid.audio.pcm import RawFormat
 from phonolid.audio.recording import Audio
-from phonolid.audio.wav_stream import RawFormat
 from phonolid.base.errors import AudioError
 from phonolid.corpus.listing import Row
 
