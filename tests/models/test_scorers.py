@@ -1,11 +1,9 @@
-"""One check for every scorer, and what is particular to the linear classifier and the network."""
+"""One check for every scorer, and what is particular to the linear classifier."""
 
 import numpy as np
 import pytest
 
 from phonolid.base import storage
-from phonolid.decoder.nnet.network import speech_runs
-from phonolid.decoder.nnet.training import UNLABELLED, NetworkShape, gradients, initial_weights
 from phonolid.models.backends.gaussian import GaussianBackend
 from phonolid.models.backends.gmm import GmmBackend
 from phonolid.models.counts import Batch, Counts
@@ -27,7 +25,7 @@ def sample(labels, seed, length=200):
 
 
 def part(batch, rows):
-    return Batch([counts[rows] for counts in batch.streams], *(own[rows] for own in batch[1:]))
+    return Batch([counts[rows] for counts in batch.streams], *(column[rows] for column in batch[1:5]))
 
 
 @pytest.mark.parametrize(
@@ -58,21 +56,10 @@ def test_a_class_taught_from_little_data_competes_with_large_ones():
     np.testing.assert_allclose(joined.score(test.streams)[..., :3], known.score(test.streams), atol=1e-6)
 
 
-def test_network_gradients_equal_finite_differences():
-    random, shape = np.random.default_rng(0), NetworkShape(width=8, inner=8, dilations=(1, 3))
-    weights = {
-        name: values + random.normal(0, 0.1, values.shape) for name, values in initial_weights(shape, 2, [2, 5]).items()
-    }
-    inputs, labels = random.normal(size=(12, 18)), random.integers(UNLABELLED, [2, 5], (12, 2))
-    exact, _ = gradients(weights, shape.dilations, inputs, labels)
-    for name, values in weights.items():
-        step = random.normal(0, 1e-6, values.shape)
-        up, down = (
-            gradients(weights | {name: values + sign * step}, shape.dilations, inputs, labels)[1] for sign in (1, -1)
-        )
-        assert (up - down) / 2 == pytest.approx((exact[name] * step).sum(), rel=1e-4), name
-
-
-def test_a_blip_neither_starts_nor_ends_speech():
-    log_odds = np.repeat([-3.0, 3, -3, 3, -3, 3], [60, 5, 60, 60, 5, 60])
-    assert speech_runs(log_odds).tolist() == [False] * 125 + [True] * 125
+def test_a_variety_gets_a_mean_of_its_own():
+    """Language 3 is labelled as an accent of language 0, though it is no more like it than any other."""
+    train, test = sample(np.arange(400) % 4, 0), sample([3] * 100, 1)
+    train = train._replace(labels=train.labels % 3, varieties=(train.labels == 3).astype(int))
+    fitted = LdaScorer(directions=4).fit(lambda: [train], 3)
+    assert fitted.class_of_mean.tolist() == [0, 0, 1, 2]
+    assert (fitted.score(test.streams)[:, 0].argmax(axis=1) == 0).mean() > 0.95

@@ -77,7 +77,9 @@ def fit_affine_calibrator(
     )  # Laplace's rule: a development set without errors does not prove that none can occur
 
     def model(parameters: np.ndarray) -> AffineCalibrator:
-        return AffineCalibrator(parameters[:count] / spreads, float(parameters[count]), parameters[count + 1 :])
+        return AffineCalibrator(
+            parameters[:count] / spreads * (spreads > 1e-12), float(parameters[count]), parameters[count + 1 :]
+        )
 
     def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
         fitted = model(parameters)

@@ -132,6 +132,8 @@ class Batch(NamedTuple):
     speakers: np.ndarray | None = None
     """Each speaker's number among those of its language."""
     background: np.ndarray | None = None
+    varieties: np.ndarray | None = None
+    """Above 0, the number of a variety, such as an accent, that may be modelled apart from the rest of its class."""
 
 
 Batches = Callable[[], Iterable[Batch]]

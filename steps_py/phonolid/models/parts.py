@@ -56,6 +56,8 @@ class Backend(Settings):
     default_for: ClassVar[ScoreKind | None] = None
     keeps_columns: ClassVar[bool] = False
     """Whether its targets must be the scorer's own, because it passes their scores on."""
+    adds_unknown: ClassVar[bool] = False
+    """Whether it gives one more column, for the languages that it has no data of."""
 
     if TYPE_CHECKING:
 

@@ -4,7 +4,7 @@ All classes share one covariance: a few strong directions (voices, channels, wor
 then only its mean, so adding one needs neither the other classes' data nor any refitting.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
@@ -20,6 +20,7 @@ from phonolid.models.vectors import Vectoriser
 _SAMPLE_ROWS = 1500
 _PASSES, _SPARE_DIRECTIONS = 3, 20
 _MOST_WEIGHTED_SECONDS = 12
+_MOST_VARIETIES = 1 << 16
 _LEAST_SIGNAL = 0.3
 """Of the typical one."""
 
@@ -130,7 +131,17 @@ class LdaScorer(Scorer):
         return "languages and background" if has_background else "languages"
 
     def fit(self, batches: Batches, classes: int) -> LinearClasses:
-        vectoriser = Vectoriser.fit(_even_sample(batches), self.order, self.ngram_weight)
+        """Each variety of a class gets a mean of its own."""
+        sample, keys = _survey(batches)
+        keys = np.union1d(keys, np.setdiff1d(np.arange(classes), keys // _MOST_VARIETIES) * _MOST_VARIETIES)
+
+        def by_variety() -> Iterator[Batch]:
+            return (batch._replace(labels=np.searchsorted(keys, _variety_keys(batch))) for batch in batches())
+
+        fitted = self._fit_means(Vectoriser.fit(sample, self.order, self.ngram_weight), by_variety, len(keys))
+        return replace(fitted, class_of_mean=keys // _MOST_VARIETIES)
+
+    def _fit_means(self, vectoriser: Vectoriser, batches: Batches, classes: int) -> LinearClasses:
         dimension = int(vectoriser.bounds[-1])
         basis = np.random.default_rng(0).standard_normal(
             (dimension, min(self.directions + _SPARE_DIRECTIONS, dimension)), np.float32
@@ -200,15 +211,20 @@ class _ClassStats:
         )
 
 
-def _even_sample(batches: Batches) -> list[Counts]:
-    """Up to `_SAMPLE_ROWS` rows from all through the data, in one pass."""
+def _variety_keys(batch: Batch) -> np.ndarray:
+    return batch.labels * _MOST_VARIETIES + (0 if batch.varieties is None else batch.varieties)
+
+
+def _survey(batches: Batches) -> tuple[list[Counts], np.ndarray]:
+    """In one pass: up to `_SAMPLE_ROWS` rows from all through the data, and the keys of all varieties."""
     kept: list[list[Counts]] = []
-    step, seen = 1, 0
+    step, seen, keys = 1, 0, np.empty(0, int)
     for batch in batches():
+        keys = np.union1d(keys, _variety_keys(batch))
         rows = np.arange(-seen % step, len(batch.labels), step)
         seen += len(batch.labels)
         kept.append([counts[rows] for counts in batch.streams])
         if sum(len(part[0]) for part in kept) > _SAMPLE_ROWS:
             stacked = stack_streams(kept)
             kept, step = [[counts[np.arange(0, len(counts), 2)] for counts in stacked]], 2 * step
-    return stack_streams(kept)
+    return stack_streams(kept), keys
