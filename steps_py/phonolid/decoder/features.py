@@ -49,11 +49,39 @@ class FeatureSettings(Settings):
 
 def mel_energies(samples: np.ndarray, settings: FeatureSettings) -> tuple[np.ndarray, np.ndarray]:
     """Energy per [frame, mel band], and per frame. Samples are in [-1, 1]; energies are on Kaldi's 16-bit scale."""
-    window, filters = _window(settings), _mel_filters(settings)
-    hop = settings.sample_rate // FRAMES_PER_SECOND
+    return _filtered_spectra(samples, settings, _paired_mel_filters(settings))
+
+
+def power_spectra(samples: np.ndarray, settings: FeatureSettings) -> np.ndarray:
+    """[frames, FFT bins], after pre-emphasis. Times `mel_filters`, they are the mel energies."""
+    return _filtered_spectra(samples, settings, np.eye(len(fft_hertz(settings)), dtype=np.float32).repeat(2, 0))[0]
+
+
+def fft_hertz(settings: FeatureSettings) -> np.ndarray:
+    return np.fft.rfftfreq(1 << (len(_window(settings)) - 1).bit_length(), 1 / settings.sample_rate)
+
+
+def preemphasis_gains(settings: FeatureSettings) -> np.ndarray:
+    """Of each FFT bin's power."""
+    return np.abs(1 - _PREEMPHASIS * np.exp(2j * np.pi * fft_hertz(settings) / settings.sample_rate)) ** 2
+
+
+@functools.cache
+def mel_filters(settings: FeatureSettings, warp: float = 1.0) -> np.ndarray:
+    """[FFT bins, bands], for a voice whose frequencies are all multiplied by `warp`."""
+    mels = np.log1p(fft_hertz(settings) * warp / 700)
+    low, high = np.log1p(np.array([settings.low_hz, settings.top_hz]) / 700)
+    edges, width = np.linspace(low, high, settings.mel_bins + 2, retstep=True)
+    return np.maximum(0, 1 - np.abs(mels[:, None] - edges[1:-1]) / width).astype(np.float32)
+
+
+def _filtered_spectra(
+    samples: np.ndarray, settings: FeatureSettings, filters: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    window, hop = _window(settings), settings.sample_rate // FRAMES_PER_SECOND
     count = max(0, (len(samples) - len(window)) // hop + 1)
     samples = np.ascontiguousarray(samples, np.float32)
-    bands, energy = np.empty((count, settings.mel_bins), np.float32), np.empty(count, np.float32)
+    bands, energy = np.empty((count, filters.shape[1]), np.float32), np.empty(count, np.float32)
     frames = np.zeros((min(count, _FRAMES_AT_ONCE), len(filters) - 2), np.float32)
     for at in range(0, count, _FRAMES_AT_ONCE):
         block = frames[: count - at]
@@ -134,14 +162,9 @@ def _window(settings: FeatureSettings) -> np.ndarray:
 
 
 @functools.cache
-def _mel_filters(settings: FeatureSettings) -> np.ndarray:
-    """[2 * FFT bins, bands]: each bin's weights twice, for its real and its imaginary part."""
-    size = 1 << (len(_window(settings)) - 1).bit_length()
-    mels = np.log1p(np.fft.rfftfreq(size, 1 / settings.sample_rate) / 700)
-    low, high = np.log1p(np.array([settings.low_hz, settings.top_hz]) / 700)
-    edges, width = np.linspace(low, high, settings.mel_bins + 2, retstep=True)
-    triangles = np.maximum(0, 1 - np.abs(mels[:, None] - edges[1:-1]) / width)
-    return np.repeat(triangles, 2, axis=0).astype(np.float32)
+def _paired_mel_filters(settings: FeatureSettings) -> np.ndarray:
+    """Each bin's weights twice, for its real and its imaginary part."""
+    return mel_filters(settings).repeat(2, axis=0)
 
 
 @functools.cache

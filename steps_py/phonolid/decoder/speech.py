@@ -50,11 +50,13 @@ def find_speech(samples: np.ndarray, settings: FeatureSettings) -> Speech:
     kept = _detect(bands.sum(axis=1)) if settings.speech_detection else np.full(len(bands), bands.any())
     if kept.sum() < _SHORTEST_FRAMES:
         return no_speech(settings, len(kept))
-    bands, energy = bands[kept], energy[kept]
+    return Speech(speech_features(bands[kept], energy[kept], settings), kept, samples)
+
+
+def speech_features(bands: np.ndarray, energy: np.ndarray, settings: FeatureSettings) -> np.ndarray:
     # A floor that follows the level guards digital silence as dither would, but repeatably and at any gain.
-    bands += _FLOOR_BELOW_MEAN * bands.mean()
-    energy += _FLOOR_BELOW_MEAN * energy.mean()
-    return Speech(normalised(cepstra(bands, energy, settings), settings), kept, samples)
+    bands, energy = (values + _FLOOR_BELOW_MEAN * values.mean() for values in (bands, energy))
+    return normalised(cepstra(bands, energy, settings), settings)
 
 
 def _detect(power: np.ndarray) -> np.ndarray:

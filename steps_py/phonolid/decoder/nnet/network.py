@@ -1,8 +1,9 @@
 """A small time-delay network: state likelihoods for a phone loop, a speech detector, and frame embeddings."""
 
 import functools
+import sys
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,25 +28,38 @@ class BlockTrace(NamedTuple):
     hidden: np.ndarray
 
 
+def array_module(values: np.ndarray) -> Any:
+    """NumPy, or PyTorch when training in bfloat16. The network uses only calls that both have."""
+    return sys.modules[type(values).__module__]
+
+
 def unit_rms(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    scale = (np.einsum("td,td->t", values, values)[:, None] / values.shape[1] + np.float32(1e-6)) ** np.float32(-0.5)
+    scale = (array_module(values).linalg.vecdot(values, values)[:, None] / values.shape[1] + 1e-6) ** -0.5
     return values * scale, scale
 
 
 def forward(weights: Weights, dilations: tuple[int, ...], inputs: np.ndarray) -> tuple[np.ndarray, list[BlockTrace]]:
     """Residual blocks, each of which sees one step `dilation` before and after. Returns the last block's output."""
     stream = inputs @ weights["input"]
-    traces = []
+    xp, traces = array_module(stream), []
     for n, dilation in enumerate(dilations):
         normed, scale = unit_rms(stream)
-        steps = np.arange(len(stream))[:, None] + np.array([-dilation, 0, dilation])
-        context = normed.take(steps, axis=0, mode="clip").reshape(len(stream), -1)
+        context = _with_neighbours(normed, dilation)
         hidden = context @ weights[f"expand{n}"]
         hidden += weights[f"bias{n}"]
-        np.maximum(hidden, 0, out=hidden)
+        xp.maximum(hidden, xp.zeros(1, dtype=hidden.dtype), out=hidden)
         stream += hidden @ weights[f"reduce{n}"]
         traces.append(BlockTrace(normed, scale, context, hidden))
     return stream, traces
+
+
+def _with_neighbours(values: np.ndarray, dilation: int) -> np.ndarray:
+    """The steps before, at and after each step, side by side. The first and last stand in for those beyond the ends."""
+    context = array_module(values).empty((len(values), 3, values.shape[1]), dtype=values.dtype)
+    context[:dilation, 0], context[dilation:, 0] = values[0], values[:-dilation]
+    context[:, 1] = values
+    context[:-dilation, 2], context[-dilation:, 2] = values[dilation:], values[-1]
+    return context.reshape(len(values), -1)
 
 
 @storable("Network", "weights dilations log_priors centre whitener")

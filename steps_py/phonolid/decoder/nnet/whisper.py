@@ -1,120 +1,148 @@
-"""The first layers of a Whisper encoder, run by ONNX Runtime with 8-bit weights, on the real length of the audio."""
+"""Whisper's encoder and language head, run by ONNX Runtime with 8-bit weights, on the real length of the audio."""
 
 import functools
 import hashlib
-import importlib.util
-import json
-import os
 import re
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from pydantic import Field, PositiveInt
 
 from phonolid.base.errors import PhonolidError
+from phonolid.base.settings import Settings
+from phonolid.base.storage import storable
 from phonolid.decoder.features import spliced
 from phonolid.decoder.nnet.onnx_graph import OnnxGraph
+from phonolid.decoder.nnet.whisper_files import WhisperFiles
 from phonolid.decoder.nnet.whisper_input import log_mels
 
 STRIDE = 2
 _MOST_FRAMES = 3000
-_LIBRARIES = ("onnxruntime", "onnx", "safetensors", "huggingface_hub")
-_INSTALL = (
-    "pip install 'phonolid[neural]'  (from the project's folder or git URL; in a checkout: utils/setup.sh neural)"
-)
 
 
-def find_encoder(name: str) -> Path:
-    """A folder with `config.json` and `model.safetensors`. A name on Hugging Face is downloaded once."""
-    if not all(map(importlib.util.find_spec, _LIBRARIES)):
-        raise PhonolidError(f"This model needs the neural extra. Install it with: {_INSTALL}")
-    files = ("config.json", "model.safetensors")
-    if os.path.isdir(name):
-        if missing := [file for file in files if not Path(name, file).is_file()]:
-            raise PhonolidError(f"{name} has no {missing[0]}. Give a Whisper model's folder, as Hugging Face saves it.")
-        return Path(name)
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+@storable("EncoderSettings", "model layers language_head")
+class EncoderSettings(Settings):
+    model: str = "openai/whisper-small"
+    """A name on Hugging Face, or a folder."""
+    layers: tuple[PositiveInt, ...] = Field((6, 7), min_length=1)
+    """Counted from 1."""
+    language_head: bool = False
+    """Also run Whisper's own language detector, which needs every layer."""
 
-    try:
-        paths = [
-            own if isinstance(own := try_to_load_from_cache(name, file), str) else hf_hub_download(name, file)
-            for file in files
-        ]
-    except Exception as error:  # the hub's errors share no base class
-        raise PhonolidError(
-            f"The encoder '{name}' is no folder, and could not be downloaded: {error}\nCheck the name and the network."
-        ) from None
-    return Path(paths[-1]).parent
+
+class Encoded(NamedTuple):
+    layers: list[np.ndarray]
+    """Each [steps, width], with one step for every `STRIDE` frames."""
+    language_logits: np.ndarray | None
+    """[spans, Whisper's languages]."""
 
 
 class WhisperEncoder:
-    def __init__(self, folder: Path, layers: Sequence[int]) -> None:
-        """It gives the outputs of `layers`, counted from 1, and runs none after the last of them."""
-        from safetensors import SafetensorError, safe_open
-
-        self._layers = layers
-        try:
-            config = json.loads((folder / "config.json").read_bytes())
-            if config.get("model_type") != "whisper" or max(layers) > config["encoder_layers"]:
-                raise PhonolidError(
-                    f"{folder} is not a Whisper model with {max(layers)} encoder layers. "
-                    "Choose another, or a lower layer."
-                )
-            self._heads, self._mel_bins = config["encoder_attention_heads"], config["num_mel_bins"]
-            self.width = config["d_model"]
-            wanted = re.compile(rf"encoder\.((conv|embed|layers\.({'|'.join(map(str, range(max(layers))))})\.).*)")
-            with safe_open(folder / "model.safetensors", "numpy") as file:
-                names = {found[1]: key for key in file.keys() if (found := wanted.search(key))}  # noqa: SIM118
-                self._tensors = {
-                    name: file.get_tensor(key).astype(np.float32, copy=False) for name, key in sorted(names.items())
-                }
-        except (SafetensorError, ValueError, KeyError, TypeError) as error:
+    def __init__(self, files: WhisperFiles, settings: EncoderSettings) -> None:
+        self._files, self._settings, self._config = files, settings, files.json("config.json")
+        if self._config.get("model_type") != "whisper" or max(settings.layers) > self._config["encoder_layers"]:
             raise PhonolidError(
-                f"The encoder in {folder} cannot be read ({error}). Delete it and download it again."
-            ) from None
-        digest = hashlib.sha256()
-        for tensor in self._tensors.values():
-            digest.update(tensor.data)
-        self.checksum = digest.hexdigest()
+                f"{files.folder} is not a Whisper model with {max(settings.layers)} encoder layers. "
+                "Choose another, or a lower layer."
+            )
+        self.width = self._config["d_model"]
+        self._depth = self._config["encoder_layers"] if settings.language_head else max(settings.layers)
+        self._language_tokens = []
+        if settings.language_head:
+            self._language_tokens = sorted(files.json("generation_config.json")["lang_to_id"].values())
+        self.languages = len(self._language_tokens)
 
-    def __call__(self, samples: np.ndarray, rate: int, frames: np.ndarray) -> list[np.ndarray]:
-        """For each layer, [len(frames) / 2, width]. Only the 10 ms `frames` that are listed are heard."""
-        mels = log_mels(samples, rate, frames[:_MOST_FRAMES], self._mel_bins)
+    @functools.cached_property
+    def checksum(self) -> str:
+        """Of the encoder's layers that are run."""
+        digest, layers = hashlib.sha256(), "|".join(map(str, range(self._depth)))
+        for name in filter(re.compile(rf"encoder\.(conv|embed|layers\.({layers})\.)").match, self._files.names):
+            digest.update(self._files[name].data)
+        return digest.hexdigest()
+
+    def __call__(
+        self, samples: np.ndarray, rate: int, frames: np.ndarray, spans: Sequence[slice] = (slice(None),)
+    ) -> Encoded:
+        """Only the 10 ms `frames` that are listed are encoded. The language head attends to each span of steps."""
+        mels = log_mels(samples, rate, frames[:_MOST_FRAMES], self._config["num_mel_bins"])
         steps = np.arange(0, len(mels), STRIDE)
         inputs = {
             "mels": spliced(mels, 1, 1)[None],
             "neighbours": np.clip(steps[:, None] + np.arange(-1, 2), 0, len(mels) - 1),
             "positions": self._positions[: len(steps)],
         }
-        return [output[0] for output in self.session.run(None, inputs)]
-
-    @functools.cached_property
-    def _positions(self) -> np.ndarray:
-        return self._tensors["embed_positions.weight"]
+        if not self._settings.language_head:
+            return Encoded([output[0] for output in self.session.run(None, inputs)], None)
+        inputs["mask"] = np.full((len(spans), len(steps)), -1e4, np.float32)
+        for mask, span in zip(inputs["mask"], spans, strict=True):
+            mask[span] = 0
+        inputs["start"] = np.tile(self._start_token, (len(spans), 1))
+        *layers, logits = self.session.run(None, inputs)
+        return Encoded([layer[0] for layer in layers], logits)
 
     @functools.cached_property
     def session(self) -> Any:
-        import onnxruntime
+        graph = OnnxGraph(self._files)
+        layers = self._encoder_layers(graph)
+        outputs = [layers[layer - 1] for layer in self._settings.layers]
+        if self._settings.language_head:
+            outputs.append(self._language_head(graph, graph.norm(layers[-1], "encoder.layer_norm")))
+        return graph.session(outputs)
 
-        graph = OnnxGraph(self._tensors)
-        hidden = graph.gelu(graph.dense("mels", "conv1"))
-        hidden = graph.node(
-            "Reshape",
-            graph.node("Gather", hidden, "neighbours", axis=1),
-            graph.constant(np.array([1, -1, 3 * self.width])),
-        )
-        hidden = graph.node("Add", graph.gelu(graph.dense(hidden, "conv2")), "positions")
-        outputs = []
-        for n in range(max(self._layers)):
-            normed = graph.norm(hidden, f"layers.{n}.self_attn_layer_norm")
-            projected = [graph.dense(normed, f"layers.{n}.self_attn.{part}_proj") for part in "qkv"]
-            attended = graph.node("MultiHeadAttention", *projected, domain="com.microsoft", num_heads=self._heads)
-            hidden = graph.node("Add", hidden, graph.dense(attended, f"layers.{n}.self_attn.out_proj"))
-            wide = graph.gelu(graph.dense(graph.norm(hidden, f"layers.{n}.final_layer_norm"), f"layers.{n}.fc1"))
-            outputs.append(hidden := graph.node("Add", hidden, graph.dense(wide, f"layers.{n}.fc2")))
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1  # files are shared among cores instead
-        self._tensors = {"embed_positions.weight": self._positions}
-        model = graph.serialised([outputs[layer - 1] for layer in self._layers])
-        return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    @functools.cached_property
+    def _positions(self) -> np.ndarray:
+        return self._files["encoder.embed_positions.weight"]
+
+    @functools.cached_property
+    def _start_token(self) -> np.ndarray:
+        token = self._config["decoder_start_token_id"]
+        embedding = self._files.rows("decoder.embed_tokens.weight", token, token)
+        return embedding + self._files.rows("decoder.embed_positions.weight", 0, 0)
+
+    def _encoder_layers(self, graph: OnnxGraph) -> list[str]:
+        hidden = graph.gelu(graph.dense(graph.input("mels"), "encoder.conv1"))
+        hidden = graph.node("Gather", hidden, graph.input("neighbours", np.int64), axis=1)
+        hidden = graph.gelu(graph.dense(graph.reshape(hidden, 1, -1, 3 * self.width), "encoder.conv2"))
+        hidden, outputs = graph.node("Add", hidden, graph.input("positions")), []
+        for n in range(self._depth):
+            layer, heads = f"encoder.layers.{n}", self._config["encoder_attention_heads"]
+            normed = graph.norm(hidden, f"{layer}.self_attn_layer_norm")
+            projected = [graph.dense(normed, f"{layer}.self_attn.{part}_proj") for part in "qkv"]
+            attended = graph.node("MultiHeadAttention", *projected, domain="com.microsoft", num_heads=heads)
+            hidden = graph.node("Add", hidden, graph.dense(attended, f"{layer}.self_attn.out_proj"))
+            hidden = _feed_forward(graph, hidden, layer)
+            outputs.append(hidden)
+        return outputs
+
+    def _language_head(self, graph: OnnxGraph, encoded: str) -> str:
+        """The decoder's first step, once for each span. A lone token's self-attention is just its own value."""
+        hidden, mask = graph.input("start"), graph.input("mask")
+        for layer in (f"decoder.layers.{n}" for n in range(self._config["decoder_layers"])):
+            value = graph.dense(graph.norm(hidden, f"{layer}.self_attn_layer_norm"), f"{layer}.self_attn.v_proj")
+            hidden = graph.node("Add", hidden, graph.dense(value, f"{layer}.self_attn.out_proj"))
+            normed = graph.norm(hidden, f"{layer}.encoder_attn_layer_norm")
+            attended = self._cross_attention(graph, normed, encoded, mask, f"{layer}.encoder_attn")
+            hidden = _feed_forward(graph, graph.node("Add", hidden, attended), layer)
+        first, last = self._language_tokens[0], self._language_tokens[-1]
+        embeddings = graph.constant(self._files.rows("decoder.embed_tokens.weight", first, last).T)
+        return graph.node("MatMul", graph.norm(hidden, "decoder.layer_norm"), embeddings)
+
+    def _cross_attention(self, graph: OnnxGraph, hidden: str, encoded: str, mask: str, name: str) -> str:
+        """With so few queries it is cheaper to project them than to project every frame to a key and a value."""
+        heads = self._config["decoder_attention_heads"]
+        keys, values = (self._files[f"{name}.{part}_proj.weight"].reshape(heads, -1, self.width) for part in "kv")
+        queries = graph.reshape(graph.dense(hidden, f"{name}.q_proj"), 0, heads, -1)
+        queries = graph.node("Transpose", queries, perm=[1, 0, 2])
+        queries = graph.node("MatMul", queries, graph.constant(keys * keys.shape[1] ** -0.5))
+        scores = graph.node("MatMul", queries, graph.node("Transpose", encoded, perm=[0, 2, 1]))
+        pooled = graph.node("MatMul", graph.node("Softmax", graph.node("Add", scores, mask)), encoded)
+        attended = graph.node("MatMul", pooled, graph.constant(values.swapaxes(1, 2)))
+        attended = graph.reshape(graph.node("Transpose", attended, perm=[1, 0, 2]), 0, -1)
+        attended = graph.node("Add", attended, graph.constant(self._files[f"{name}.v_proj.bias"]))
+        return graph.dense(attended, f"{name}.out_proj")
+
+
+def _feed_forward(graph: OnnxGraph, hidden: str, layer: str) -> str:
+    wide = graph.gelu(graph.dense(graph.norm(hidden, f"{layer}.final_layer_norm"), f"{layer}.fc1"))
+    return graph.node("Add", hidden, graph.dense(wide, f"{layer}.fc2"))

@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass
 
-from phonolid.base.errors import AudioError, PhonolidError
+from phonolid.base.errors import AudioError
 from phonolid.corpus.reading import map_audio
+from phonolid.decoder.nnet.whisper import EncoderSettings
 from phonolid.decoder.speech import Speech
 from phonolid.recipe.stages.s0_data.sources import Sources
 from phonolid.recipe.stages.s1_features import Features
+from phonolid.recipe.stages.s2_recognisers.distillation import encoder_checksum
 from phonolid.recipe.stages.s2_recognisers.recogniser import RecogniserStep
 from phonolid.recipe.stages.s3_decode.tokenizing import Tokenize
-from phonolid.system.encoder import EncoderSettings, EncoderTokenizer, load_encoder
+from phonolid.system.encoder import EncoderTokenizer
 
 
 @dataclass(frozen=True)
@@ -37,10 +39,5 @@ class Encode(Tokenize):
 def plan_encoding(
     sources: Sources, settings: EncoderSettings, recogniser: RecogniserStep, features: Features
 ) -> Encode:
-    """This downloads the encoder, which cluster nodes often cannot."""
-    checksum = "unread"
-    try:
-        checksum = checksum if sources.unprepared else load_encoder(settings.model, settings.layers).checksum
-    except PhonolidError as error:
-        sources.note(error)
+    checksum = encoder_checksum(sources, settings)
     return Encode(features=features, recogniser=recogniser, settings=settings, checksum=checksum)

@@ -1,0 +1,36 @@
+import ml_dtypes
+import numpy as np
+import pytest
+
+from phonolid.decoder.nnet.whisper import EncoderSettings, WhisperEncoder
+from phonolid.decoder.nnet.whisper_files import WhisperFiles
+from phonolid.decoder.nnet.whisper_input import log_mels
+from synthetic import RATE, speak
+from whisper_stand_in import WIDTH, write_whisper
+
+SPEECH, FRAMES = speak("aa", "someone", 0)[0], np.arange(20, 221)
+
+
+def relative_error(ours, wanted):
+    return np.linalg.norm(ours - wanted) / np.linalg.norm(wanted)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16, ml_dtypes.bfloat16])
+def test_the_graph_computes_a_whisper_layer_on_the_real_length(tmp_path, dtype):
+    wanted = write_whisper(tmp_path, 0, dtype).encoder_layers(log_mels(SPEECH, RATE, FRAMES, 80))[0]
+    (ours,) = WhisperEncoder(WhisperFiles(tmp_path), EncoderSettings(layers=[1]))(SPEECH, RATE, FRAMES).layers
+    assert ours.shape == (101, WIDTH) and relative_error(ours, wanted) < 0.04
+
+
+def test_the_language_head_attends_to_each_span_alone(tmp_path):
+    plain, spans = write_whisper(tmp_path, 0), [slice(None), slice(0, 3), slice(50, 52)]
+    encoder = WhisperEncoder(WhisperFiles(tmp_path), EncoderSettings(layers=[2], language_head=True))
+    (last_layer,), logits = encoder(SPEECH, RATE, FRAMES, spans)
+    wanted = np.array([plain.language_logits(last_layer[span]) for span in spans])
+    assert relative_error(logits, wanted) < 0.05 < relative_error(logits[::-1], wanted) / 2
+
+
+def test_a_tone_lands_in_its_mel_band_at_any_rate_and_gain():
+    for rate, gain in [(8000, 1), (16000, 0.001)]:
+        mels = log_mels(gain * np.sin(2 * np.pi * 1000 * np.arange(rate) / rate, dtype="f"), rate, np.arange(50), 80)
+        assert (mels.argmax(axis=1) == 26).all() and mels.max() == pytest.approx(1.25)  # 15 of 45.2 mels
