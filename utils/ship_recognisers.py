@@ -1,6 +1,6 @@
 """Copy recognisers from a finished experiment into the package.
 
-    python utils/ship_recognisers.py exp/open14 en zh fa multi
+python utils/ship_recognisers.py exp/open14 en zh fa multi
 """
 
 from pathlib import Path
