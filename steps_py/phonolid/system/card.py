@@ -13,7 +13,9 @@ from phonolid.evaluation.intervals import rate_interval
 
 TEST_SECONDS = (3, 10)
 """The amounts of speech for which a card gives the error."""
-_SAMPLED_BYTES = 1 << 16
+TEST_TOLERANCE = 1 / 3
+"""A trial's speech may differ from its nominal length by this share."""
+_SAMPLED_BYTES = 8192
 
 
 @storable("LanguageData", "minutes speakers corpora")
@@ -59,6 +61,22 @@ class ModelCard:
     fingerprints: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))
     """Of the training audio."""
 
+    def with_speech(self, language: str, data: LanguageData, fingerprints: np.ndarray, is_old: bool) -> "ModelCard":
+        """After enrolment. An old language whose amount of speech was not recorded stays so."""
+        languages = dict(self.languages)
+        if old := languages.get(language):
+            speakers = (old.speakers or 0) + (data.speakers or 0)
+            languages[language] = LanguageData(old.minutes + data.minutes, speakers or None, old.corpora)
+        elif not is_old:
+            languages[language] = data
+        return ModelCard(
+            languages,
+            self.errors,
+            self.method and f"{self.method} Speech of {language} was enrolled afterwards.",
+            self.credits,
+            np.union1d(self.fingerprints, fingerprints),
+        )
+
     def was_trained_on(self, utterances: Sequence[Utterance]) -> np.ndarray:
         """For each utterance. A copy of a training file is recognised, but a converted one is not."""
         if not len(self.fingerprints):
@@ -71,18 +89,20 @@ def fingerprints_of(utterances: Iterable[Utterance]) -> np.ndarray:
 
 
 def _fingerprint(utterance: Utterance) -> int:
-    """A hash of the size and middle of each file, and of which part is used. It is 0 if no file can be read."""
+    """A hash of the size and three samples of each file, and of which part is used. It is 0 if no file can be read."""
     source = utterance.source
     files = list(filter(os.path.isfile, source.files()))
-    digest = hashlib.blake2b(f"{source.channel} {utterance.start:.2f}".encode(), digest_size=8)
+    digest = hashlib.blake2b(f"{source.channel} {source.offset} {utterance.start:.2f}".encode(), digest_size=8)
     if source.is_command:
         digest.update(os.fsencode(source.location))
     try:
         for path in files:
             with open(path, "rb") as file:
                 size = file.seek(0, os.SEEK_END)
-                file.seek(max(size - _SAMPLED_BYTES, 0) // 2)
-                digest.update(size.to_bytes(8) + file.read(_SAMPLED_BYTES))
+                digest.update(size.to_bytes(8))
+                for position in (0, size // 8, size // 2):
+                    file.seek(position)
+                    digest.update(file.read(_SAMPLED_BYTES))
     except OSError:
         return 0
     return int.from_bytes(digest.digest()) if files else 0

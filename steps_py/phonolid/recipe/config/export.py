@@ -1,11 +1,11 @@
 """`export`: the system that becomes `model.zip`."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field, model_validator
 
-from phonolid.recipe.config.fields import Entry
+from phonolid.recipe.config.fields import Entry, Names
 
 if TYPE_CHECKING:
     from phonolid.recipe.config.schema import Config
@@ -15,6 +15,10 @@ class ExportSettings(Entry):
     system: str
     unknown_prior: float = Field(0.3, gt=0, lt=1)
     enrolment_margin: float = Field(0, ge=0, lt=1)
+    priors: dict[str, Annotated[float, Field(gt=0, allow_inf_nan=False)]] = {}
+    """Each language's weight in the default prior. One that is not named weighs 1."""
+    credits: Names = ()
+    """Lines for `phonolid info` to show."""
 
     @model_validator(mode="before")
     @classmethod
