@@ -1,49 +1,50 @@
 """`phonolid evaluate`."""
 
 import json
-import math
 from pathlib import Path
+from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from phonolid.cli import options
+from phonolid.cli.labelled import HELP, arguments, source
 
 
-@click.command()
-@click.argument("scores", type=options.FILE)
+@click.command(epilog=HELP)
+@arguments
 @click.option(
-    "--key", required=True, type=options.FILE, metavar="UTT2LANG", help="A segment and its language on each line."
+    "--key",
+    type=click.Path(exists=True, path_type=Path),
+    help="The true labels of a system's output: a segment and its language on each line, or labelled audio.",
 )
-@click.option("--label-map", type=options.FILE, help="A key label and the column that it belongs to, on each line.")
+@options.languages
+@click.option("--closed-set", is_flag=True, help="Never answer unknown.")
+@options.priors
+@click.option("--label-map", type=options.FILE, help="A label and the language that it belongs to, on each line.")
 @click.option("--format", "form", type=click.Choice(["table", "json"]), default="table", show_default=True)
-def evaluate(scores: Path, key: Path, label_map: Path | None, form: str) -> None:
-    """Score any system's output: a table of `segmentid` and one log-likelihood for each language, as in NIST LRE17."""
-    from phonolid.cli.printing import plain
-    from phonolid.evaluation.intervals import wilson_interval
-    from phonolid.evaluation.metrics import summarise
-    from phonolid.evaluation.score_files import match_key, read_pairs, read_score_table
+@click.option("--report", type=Path, metavar="FILE", help="Write a web page with charts here too.")
+def evaluate(labelled: Path | None, data_dir: Path | None, model: str, form: str, **settings: Any) -> None:
+    """Measure a model's error on labelled audio.
 
-    labels = read_pairs(label_map) if label_map else {}
-    trials, outside, unkeyed = match_key(read_pairs(key), read_score_table(scores), labels)
-    figures = {name: None if math.isnan(value) else value for name, value in summarise(trials).items()}
-    wrong = trials.closed_set().wrong
-    interval = wilson_interval(wrong)
+    With --key, LABELLED is a system's output instead: what `identify` wrote as JSON lines or TSV, or a table of
+    `segmentid` and one log-likelihood for each language, as in NIST LRE17.
+    """
+    from phonolid.assess.evaluate import evaluate
+    from phonolid.cli.printing import note, plain
+    from phonolid.cli.tables import as_text
+
+    is_named = click.get_current_context().get_parameter_source("model") != ParameterSource.DEFAULT
+    path = source(labelled, data_dir)
+    evaluation = evaluate(path, model=model if is_named else None, data_dir=bool(data_dir), **settings)
     if form == "json":
-        extra = {
-            "error_interval": interval,
-            "trials": len(wrong),
-            "out_of_set": dict(sorted(outside.items())),
-            "not_in_key": unkeyed,
-        }
-        click.echo(json.dumps(figures | extra))
-        return
-    click.echo(f"{'trials':<10} {len(wrong)}")
-    for name, value in figures.items():
-        note = f"  (95% interval {interval[0]:.4f} to {interval[1]:.4f})" if name == "error" else ""
-        click.echo(f"{name:<10} {'needs out-of-set trials' if value is None else f'{value:.4f}'}{note}")
-    if outside:
-        click.echo(
-            plain(f"Out of set: {', '.join(f'{language} ({count})' for language, count in sorted(outside.items()))}")
-        )
-    if unkeyed:
-        click.echo(f"Scored but not in the key, and so not counted: {unkeyed}")
+        click.echo(json.dumps(evaluation.as_dict()))
+    else:
+        for line in evaluation.lines():
+            click.echo(plain(line))
+        for table in evaluation.tables():
+            click.echo(f"\n{table.caption}\n{as_text(table)}")
+    for cause in evaluation.unreadable:
+        note(f"Cannot read {cause}")
+    if evaluation.unreadable:
+        raise click.ClickException(f"{len(evaluation.unreadable)} of the files could not be read, and count as errors.")

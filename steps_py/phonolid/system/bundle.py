@@ -37,6 +37,11 @@ def find_bundle(name: str | os.PathLike[str]) -> Path:
 
 
 def load_bundle(name: str | os.PathLike[str]) -> Model:
+    return read_bundle(name)[0]
+
+
+def read_bundle(name: str | os.PathLike[str]) -> tuple[Model, int]:
+    """The model, and the format that it was stored in."""
     path = find_bundle(name)
     for base in (Scorer, Backend):
         find_parts(base)  # a bundle may hold any of them
@@ -58,4 +63,4 @@ def load_bundle(name: str | os.PathLike[str]) -> Model:
         raise PhonolidError(
             f"{path} is damaged, or is not a phonolid bundle ({error}). Copy or export it again."
         ) from None
-    return model
+    return model, index["format"]

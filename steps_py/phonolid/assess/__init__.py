@@ -1,0 +1,1 @@
+"""Judge labels by a model (`audit`), a model by labels (`evaluate`), and describe a model (`info`)."""
