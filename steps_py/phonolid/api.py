@@ -1,19 +1,28 @@
-"""What `import phonolid` offers. The commands call the same functions."""
+"""What `import phonolid` offers. The commands call the same functions.
+
+Labelled audio is a folder of `LANGUAGE/[SPEAKER/]file`, a CSV or TSV table, or a JSON-lines manifest, whose paths may
+start from `audio_dir`. With `data_dir` it is a Kaldi data directory, and the commands in its `wav.scp` are run.
+"""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from phonolid.base.errors import PhonolidError, suggest
-from phonolid.corpus.datadir import Utterance, read_data_dir
-from phonolid.corpus.folders import read_language_folders, read_one_language
-from phonolid.corpus.labels import fold_label
+from phonolid.base.errors import PhonolidError, refuse
+from phonolid.base.files import check_output
+from phonolid.corpus.datadir import Utterance
+from phonolid.corpus.labelled import Labelled, read_labelled
+from phonolid.identify.decision import Priors
 from phonolid.identify.identifier import Identifier
-from phonolid.system.bundle import DEFAULT_MODEL, load_bundle, save_bundle
+from phonolid.system.bundle import DEFAULT_MODEL, find_bundle, load_bundle, read_bundle, save_bundle
+from phonolid.system.model import Model
 
 if TYPE_CHECKING:
-    from phonolid.adapt.training import TrainReport
+    from phonolid.adapt.report import TrainReport
+    from phonolid.assess.audit import Audit
+    from phonolid.assess.info import ModelInfo
 
 PathLike = str | os.PathLike[str]
 
@@ -23,75 +32,109 @@ def load(
     *,
     languages: Sequence[str] | None = None,
     closed_set: bool = False,
-    priors: Mapping[str, float] | None = None,
+    priors: Priors = None,
 ) -> Identifier:
     """An identifier for a shipped model's name, or a bundle's path.
 
     `languages` narrows the choice, and the others then count as `unknown`. `closed_set` rules `unknown` out.
+    `priors` gives some answers their probabilities, or is "equal" to set aside the model's default ones.
     """
     return Identifier(load_bundle(model).ready(), languages, closed_set, priors)
 
 
+def info(model: PathLike = DEFAULT_MODEL) -> "ModelInfo":
+    """A model's languages, training data, expected error, recognisers, format and credits."""
+    from phonolid.assess.info import describe
+
+    return describe(*read_bundle(model))
+
+
+def audit(
+    source: PathLike,
+    *,
+    model: PathLike = DEFAULT_MODEL,
+    data_dir: bool = False,
+    audio_dir: PathLike | None = None,
+    jobs: int | None = None,
+) -> "Audit":
+    """Every file of some labelled audio, from the least probable label down."""
+    from phonolid.assess.audit import audit_labels
+
+    return audit_labels(load_bundle(model).ready(), _read(source, data_dir, audio_dir), jobs)
+
+
 def train(
-    folder: PathLike,
+    source: PathLike,
     output: PathLike,
     *,
     model: PathLike = DEFAULT_MODEL,
     data_dir: bool = False,
+    audio_dir: PathLike | None = None,
+    credits: Sequence[str] = (),
     overwrite: bool = False,
     jobs: int | None = None,
 ) -> "TrainReport":
-    """Make a bundle for the languages of `LANGUAGE/SPEAKER/file` or `LANGUAGE/file`, with `model`'s recognisers.
-
-    With `data_dir`, `folder` is a Kaldi data directory, and commands in its `wav.scp` are run.
-    """
+    """Make a bundle for the languages of some labelled audio, with `model`'s recognisers."""
     from phonolid.adapt import training
 
-    target = _writable(output, overwrite)
-    found = read_data_dir(Path(folder), ["utt2lang"]) if data_dir else read_language_folders(Path(folder))
-    utterances = [u._replace(language=fold_label(u.language or "", {})) for u in found] if data_dir else found
-    trained, report = training.train(load_bundle(model).ready(), utterances, jobs)
-    save_bundle(_writable(target, overwrite), trained)
-    return report
+    def adapt(base: Model, utterances: list[Utterance]) -> tuple[Model, "TrainReport"]:
+        return training.train(base, utterances, jobs)
+
+    return _adapt(adapt, model, source, _read(source, data_dir, audio_dir), credits, Path(output), overwrite)
 
 
 def enroll(
-    folder: PathLike,
+    source: PathLike,
     language: str,
     output: PathLike,
     *,
     model: PathLike = DEFAULT_MODEL,
     data_dir: bool = False,
+    audio_dir: PathLike | None = None,
+    credits: Sequence[str] = (),
     overwrite: bool = False,
     jobs: int | None = None,
 ) -> "TrainReport":
-    """Make a bundle with `model`'s languages and one more, from `SPEAKER/file` or `file` in `folder`."""
+    """Make a bundle with `model`'s languages and this speech of `language`, which may be new or one that it has.
+
+    The audio needs no labels, and a folder is `[SPEAKER/]file`. Of several languages, only `language` is taken.
+    """
     from phonolid.adapt import training
 
-    target = _writable(output, overwrite)
-    utterances = _of_language(Path(folder), language) if data_dir else read_one_language(Path(folder), language)
-    trained, report = training.enroll(load_bundle(model).ready(), utterances, language, jobs)
-    save_bundle(_writable(target, overwrite), trained)
-    return report
+    def adapt(base: Model, utterances: list[Utterance]) -> tuple[Model, "TrainReport"]:
+        return training.enroll(base, utterances, language.strip(), jobs)
+
+    return _adapt(adapt, model, source, _read(source, data_dir, audio_dir, language), credits, Path(output), overwrite)
 
 
-def _of_language(folder: Path, language: str) -> list[Utterance]:
-    """All of a data directory, unless it is labelled with several languages."""
-    utterances = read_data_dir(folder)
-    labels = [fold_label(u.language or "", {}, [language]) for u in utterances]
-    if len(set(labels)) > 1 and language not in labels:
-        raise PhonolidError(
-            f"{folder} holds several languages, and none is '{language}'. {suggest(language, set(labels))}"
-        )
-    return [u for u, label in zip(utterances, labels, strict=True) if label == language] or utterances
+def _read(source: PathLike, data_dir: bool, audio_dir: PathLike | None, language: str | None = None) -> Labelled:
+    return read_labelled(
+        Path(source), data_dir=data_dir, audio_dir=Path(audio_dir) if audio_dir else None, language=language
+    )
 
 
-def _writable(output: PathLike, overwrite: bool) -> Path:
-    path = Path(output)
-    if path.is_dir():
-        raise PhonolidError(f"{path} is a folder. A bundle is one file: name one, such as {path / 'model.zip'}.")
-    if path.exists() and not overwrite:
-        raise PhonolidError(
-            f"{path} already exists, and is left as it is. Name another file, or ask to overwrite it (--force)."
-        )
-    return path
+def _adapt(
+    adapt: Callable[[Model, list[Utterance]], tuple[Model, "TrainReport"]],
+    base: PathLike,
+    source: PathLike,
+    labelled: Labelled,
+    credits: Sequence[str],
+    output: Path,
+    overwrite: bool,
+) -> "TrainReport":
+    from phonolid.assess.labels import input_files
+
+    def writable() -> Path:
+        target = check_output(output, [find_bundle(base), *input_files(Path(source), labelled.rows)])
+        if target.exists() and not overwrite:
+            raise PhonolidError(
+                f"{output} already exists, and is left as it is. Name another file, or ask to overwrite it (--force)."
+            )
+        return target
+
+    writable()
+    refuse(labelled.problems)
+    model, report = adapt(load_bundle(base).ready(), labelled.utterances)
+    all_credits = tuple(dict.fromkeys([*model.card.credits, *([credits] if isinstance(credits, str) else credits)]))
+    save_bundle(writable(), replace(model, card=replace(model.card, credits=all_credits)))
+    return replace(report, warnings=[*labelled.notes, *report.warnings])

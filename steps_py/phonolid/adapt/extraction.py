@@ -1,9 +1,10 @@
-"""Turn labelled audio into the counts that a model is trained on."""
+"""Turn labelled audio into the statistics that a model is trained and tested on."""
 
 import functools
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -11,15 +12,19 @@ from typing import NamedTuple
 import numpy as np
 from tqdm import tqdm
 
+from phonolid.adapt.repeats import merge_repeats, sketch
 from phonolid.audio.recording import Audio
 from phonolid.base.errors import AudioError, PhonolidError
 from phonolid.base.machine import cores
 from phonolid.base.parallel import in_processes
 from phonolid.corpus.datadir import Utterance
 from phonolid.corpus.reading import by_recording, map_audio
-from phonolid.decoder.speech import SHORTEST_SPEECH_SECONDS
+from phonolid.decoder.features import FRAMES_PER_SECOND
+from phonolid.decoder.speech import Speech
 from phonolid.models.counts import Counts
-from phonolid.system.extraction import extract_with_copies
+from phonolid.models.scorers.lda import WithinClassCovariance
+from phonolid.system.card import TEST_SECONDS, TEST_TOLERANCE
+from phonolid.system.extraction import SpeechChunk, extract_speech, extract_with_copies
 from phonolid.system.fitting import CountStore
 from phonolid.system.model import Model
 from phonolid.system.system import speech_seconds, streams_of
@@ -30,79 +35,141 @@ _FOLDS = 5
 _ROWS_PER_PART = 200
 _RECORDINGS_PER_TASK = 12
 _COPIES = 2
+_ORIGINAL, _COPY, _CUT = Roles(), Roles(True, False, False), Roles(False, False, False)
 
 
 class TrainingSet(NamedTuple):
     rows: TrainSet
+    """Each chunk is followed by its perturbed copies and its test cuts. `dev_mask` marks the chunks themselves."""
     store: CountStore
+    test_masks: dict[int, np.ndarray]
+    """For each of `TEST_SECONDS`, a row for every chunk: the chunk, or its opening if it is too long."""
     unreadable: dict[str, str]
+    warnings: list[str]
     silent: list[str]
+    repeats: list[str]
+    """Utterances whose audio is another's too."""
 
 
 @contextmanager
-def extract_stats(model: Model, utterances: Sequence[Utterance], jobs: int | None) -> Iterator[TrainingSet]:
-    """Tokenize the audio and perturbed copies of it. The counts wait on disk, so any amount fits in memory."""
-    jobs, recordings = jobs or cores(), list(by_recording(utterances).values())
+def extract_stats(
+    model: Model, covariance: WithinClassCovariance, utterances: Sequence[Utterance], jobs: int | None
+) -> Iterator[TrainingSet]:
+    """The statistics wait on disk, so any amount of audio fits in memory."""
+    by_speaker = sorted(utterances, key=lambda u: (u.language, u.speaker or ""))
+    jobs, recordings = jobs or cores(), list(by_recording(by_speaker).values())
     size = int(np.clip(len(recordings) // (4 * jobs), 1, _RECORDINGS_PER_TASK))
     tasks = [list(chain.from_iterable(recordings[at : at + size])) for at in range(0, len(recordings), size)]
-    rows, parts, unreadable = [], [], dict[str, str]()
     with tempfile.TemporaryDirectory(prefix="phonolid-") as folder:
-        finished = in_processes(lambda task: _Reader(model, Path(folder)).read(task), tasks, min(jobs, len(tasks)))
-        for done in tqdm(finished, "Extracting", len(tasks), leave=False, delay=2, disable=None):
-            rows += done.rows
-            parts += [(count, functools.partial(_read_streams, path)) for count, path in done.parts]
-            unreadable |= done.unreadable
-        with_speech = {row.name for row in rows if row.seconds >= SHORTEST_SPEECH_SECONDS}
-        if empty := sorted(
-            {u.language or "" for u in utterances} - {u.language for u in utterances if u.id in with_speech}
-        ):
-            causes = [f"\n  {name}: {cause}" for name, cause in list(unreadable.items())[:10]]
-            raise PhonolidError(f"No speech was found for {', '.join(empty)}. Check that audio.{''.join(causes)}")
-        train_set = make_folds(rows, _FOLDS)
-        silent = [u.id for u in utterances if u.id not in with_speech and u.id not in unreadable]
-        yield TrainingSet(train_set, CountStore(parts, train_set), unreadable, silent)
+
+        def extract(task: list[Utterance]) -> _Extracted:
+            return _Extractor(model, covariance, Path(tempfile.mkdtemp(dir=folder))).extract(task)
+
+        finished = in_processes(extract, tasks, min(jobs, len(tasks)))
+        shards = list(tqdm(finished, "Extracting", len(tasks), leave=False, delay=2, disable=None))
+        yield _gather(shards, utterances)
 
 
-class _Done(NamedTuple):
-    rows: list[TrainExample]
-    parts: list[tuple[int, Path]]
-    unreadable: dict[str, str]
+@dataclass
+class _Extracted:
+    examples: list[TrainExample] = field(default_factory=list)
+    sketches: list[np.ndarray] = field(default_factory=list)
+    """One for each chunk."""
+    test_offsets: list[list[int]] = field(default_factory=list)
+    """For each chunk and test length, how many rows after the chunk its test row is."""
+    parts: list[tuple[int, Path]] = field(default_factory=list)
+    unreadable: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
 
 
-class _Reader:
-    def __init__(self, model: Model, folder: Path) -> None:
-        self._model, self._folder = model, Path(tempfile.mkdtemp(dir=folder))
-        self._done = _Done([], [], {})
+def _gather(shards: Sequence[_Extracted], utterances: Sequence[Utterance]) -> TrainingSet:
+    examples = [example for shard in shards for example in shard.examples]
+    unreadable = {name: cause for shard in shards for name, cause in shard.unreadable.items()}
+    if empty := sorted({u.language or "" for u in utterances} - {example.language for example in examples}):
+        causes = [f"\n  {cause}" for cause in list(unreadable.values())[:10]]
+        raise PhonolidError(f"No speech was found for {', '.join(empty)}. Check that audio.{''.join(causes)}")
+    chunks = np.flatnonzero([example.uses == _ORIGINAL for example in examples])
+    rows = make_folds(
+        merge_repeats(examples, chunks, np.array([s for shard in shards for s in shard.sketches])), _FOLDS
+    )
+    test_rows = chunks[:, None] + [offsets for shard in shards for offsets in shard.test_offsets]
+    test_masks = {
+        seconds: np.isin(np.arange(len(examples)), column[rows.dev_mask[chunks]]) & (rows.seconds > 0)
+        for seconds, column in zip(TEST_SECONDS, test_rows.T, strict=True)
+    }
+    parts = [(count, functools.partial(_read_streams, path)) for shard in shards for count, path in shard.parts]
+    with_speech, counted = set(rows.names), {rows.names[n] for n in np.flatnonzero(rows.dev_mask)}
+    return TrainingSet(
+        rows,
+        CountStore(parts, rows),
+        test_masks,
+        unreadable,
+        warnings=list(dict.fromkeys(warning for shard in shards for warning in shard.warnings)),
+        silent=[u.id for u in utterances if u.id not in with_speech and u.id not in unreadable],
+        repeats=sorted(with_speech - counted),
+    )
+
+
+class _Extractor:
+    def __init__(self, model: Model, covariance: WithinClassCovariance, folder: Path) -> None:
+        self._model, self._covariance, self._folder = model, covariance, folder
+        self._extracted = _Extracted()
         self._waiting: list[TokenStats] = []
 
-    def read(self, utterances: Sequence[Utterance]) -> _Done:
-        for utterance, outcome in map_audio(self._read_one, utterances):
+    def extract(self, utterances: Sequence[Utterance]) -> _Extracted:
+        for utterance, outcome in map_audio(self._add_utterance, utterances):
             if isinstance(outcome, AudioError):
-                self._done.unreadable[utterance.id] = f"{utterance.source.location}: {outcome}"
+                self._extracted.unreadable[utterance.id] = f"{utterance.source.location}: {outcome}"
         self._write()
-        return self._done
+        return self._extracted
 
-    def _read_one(self, utterance: Utterance, audio: Audio) -> None:
-        settings, names = self._model.features, self._model.system.front.tokenizers
+    def _add_utterance(self, utterance: Utterance, audio: Audio) -> None:
+        for versions in extract_with_copies(utterance, audio, self._model.features, _COPIES):
+            self._add_chunk(utterance, versions)
+            if sum(len(stats.seconds) for stats in self._waiting) >= _ROWS_PER_PART:
+                self._write()
+        if audio.warning:
+            self._extracted.warnings.append(f"{utterance.source.location}: {audio.warning}")
+
+    def _add_chunk(self, utterance: Utterance, versions: Sequence[SpeechChunk]) -> None:
+        stats = self._tokenize([version.speech for version in versions])
+        if not stats.seconds[0]:  # noise added to silence is not speech
+            return
+        lengths = [seconds for seconds in TEST_SECONDS if stats.seconds[0] > seconds * (1 + TEST_TOLERANCE)]
+        if cuts := [self._opening(versions[0], stats.is_speech[0], seconds) for seconds in lengths]:
+            stats = TokenStats.stack([stats, self._tokenize(cuts)])
         language, recording = utterance.language or "", utterance.recording or utterance.id
         # Files of unknown speakers may all be one person's, so they count as one; folds then divide the files.
         speaker = utterance.speaker or f"someone who speaks {language}"
-        for versions in extract_with_copies(utterance, audio, settings, _COPIES):
-            stats = self._model.tokenize([version.speech for version in versions])
-            seconds = speech_seconds(stats, names)
-            seconds *= seconds[0] > 0  # the recogniser found no speech in the original
-            self._waiting.append(TokenStats(streams_of(stats, names), seconds))
-            for n, length in enumerate(seconds.tolist()):
-                uses = Roles(scorer=True, backend=not n, dev=not n)
-                self._done.rows.append(TrainExample(utterance.id, language, speaker, recording, length, uses))
-            if len(self._waiting) * len(versions) >= _ROWS_PER_PART:
-                self._write()
+        roles = [_ORIGINAL, *[_COPY] * _COPIES, *[_CUT] * len(cuts)]
+        self._waiting.append(TokenStats(stats.streams, stats.seconds))
+        self._extracted.examples += [
+            TrainExample(utterance.id, language, speaker, recording, seconds, uses)
+            for seconds, uses in zip(stats.seconds.tolist(), roles, strict=True)
+        ]
+        self._extracted.test_offsets.append(
+            [len(versions) + lengths.index(seconds) if seconds in lengths else 0 for seconds in TEST_SECONDS]
+        )
+
+    def _tokenize(self, chunks: Sequence[Speech]) -> TokenStats:
+        """The streams of all the system's tokenizers, side by side."""
+        stats, names = self._model.tokenize(chunks), self._model.system.front.tokenizers
+        return TokenStats(streams_of(stats, names), speech_seconds(stats, names), stats[names[0]].is_speech)
+
+    def _opening(self, whole: SpeechChunk, is_speech: np.ndarray, seconds: int) -> Speech:
+        """The audio itself is cut, as a short clip has no later speech to help normalise its features."""
+        settings = self._model.features
+        last_frame = np.flatnonzero(whole.speech.kept)[is_speech][seconds * FRAMES_PER_SECOND]
+        samples = whole.chunk.samples[: last_frame * settings.sample_rate // FRAMES_PER_SECOND]
+        return extract_speech(whole.chunk._replace(samples=samples), settings).speech
 
     def _write(self) -> None:
         if self._waiting:
-            token_stats, path = TokenStats.stack(self._waiting), self._folder / f"{len(self._done.parts)}.zip"
-            save_stats(path, token_stats)
-            self._done.parts.append((len(token_stats.seconds), path))
+            stats, path = TokenStats.stack(self._waiting), self._folder / f"{len(self._extracted.parts)}.zip"
+            save_stats(path, stats)
+            chunks = np.cumsum([0, *(len(waiting.seconds) for waiting in self._waiting[:-1])])
+            self._extracted.sketches += list(sketch(self._covariance, stats[chunks].streams))
+            self._extracted.parts.append((len(stats.seconds), path))
             self._waiting = []
 
 

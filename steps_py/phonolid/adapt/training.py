@@ -1,179 +1,144 @@
-"""Adapt a model with labelled audio alone: replace its languages (`train`), or add one (`enroll`)."""
+"""Adapt a model with labelled audio alone: replace its languages (`train`), or add to them (`enroll`)."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from phonolid.adapt.extraction import TrainingSet, extract_stats
+from phonolid.adapt.classes import Classifier, rescaled
+from phonolid.adapt.extraction import extract_stats
+from phonolid.adapt.report import TrainReport
+from phonolid.adapt.trials import Trials, cross_validate
 from phonolid.base.errors import PhonolidError
 from phonolid.corpus.datadir import Utterance
-from phonolid.evaluation.intervals import rate_interval
-from phonolid.models.backends.open_set import OpenSet
-from phonolid.models.backends.sum import SumBackend
-from phonolid.models.calibration import AffineCalibrator, Calibration
+from phonolid.corpus.languages import match_language, selects, standard_labels
+from phonolid.identify.decision import Decision
+from phonolid.models.calibration import Calibration
 from phonolid.models.scorers.lda import LinearClasses
 from phonolid.models.scores import UNKNOWN
+from phonolid.system.card import ModelCard, fingerprints_of
 from phonolid.system.mismatch import fit_mismatch_model
 from phonolid.system.model import Model
-from phonolid.system.system import Scoring, System
+from phonolid.system.system import System
 from phonolid.system.train_set import thin_languages
 
-ENOUGH_SPEAKERS = 3
 _CAUTION = 0.7
 """Without enough speakers, scores are scaled by at most this: the training speakers flatter the model."""
-_SAME_LANGUAGE = 0.4
-"""A background language is the new one if the new speech gets this share of the score expected for it."""
-
-
-@dataclass(frozen=True)
-class TrainReport:
-    """What was learnt, and from what."""
-
-    minutes: dict[str, float]
-    """Of speech, by language."""
-    few_speakers: list[str]
-    """Languages with unnamed or too few speakers. Any figure holds for the same speakers only."""
-    error: float | None
-    """By cross-validation, among the new languages. None where it cannot be measured."""
-    error_interval: tuple[float, float] | None
-    no_longer_background: list[str]
-    unreadable: dict[str, str]
-    silent: list[str]
+_UNKNOWN_PRIORS = {4: 0.4, 14: 0.3}
+"""By the number of languages. The fewer they are, the more of the world's speech is none of them."""
+_CONFUSED_SHARE = 0.3
+"""Of the choices between two languages. Guessing gets half of them wrong."""
+_TAKEN_SHARE, _TAKEN_LIKENESS = 0.4, 0.5
 
 
 def train(base: Model, utterances: Sequence[Utterance], jobs: int | None) -> tuple[Model, TrainReport]:
-    parts = _Parts(base)
-    _check_names({u.language or "" for u in utterances}, parts.background is not None)
-    with extract_stats(base, utterances, jobs) as training_set:
-        rows, few = training_set.rows, _few_speakers(training_set)
+    """The old languages join the background."""
+    old, classes = Classifier(base.system), standard_labels(u.language or "" for u in utterances)
+    utterances = [u._replace(language=classes[u.language or ""]) for u in utterances]
+    _check_names(set(classes.values()))
+    if len(set(classes.values())) < 2 and not old.is_open:
+        raise PhonolidError("This model has no background to tell one language from. Give two or more languages.")
+    with extract_stats(base, old.classes.covariance, utterances, jobs) as training_set:
+        rows, store, report = training_set.rows, training_set.store, TrainReport.of(training_set, utterances)
         languages, labels = rows.labels(rows.scorer_mask)
-        system, dropped = parts.system_with(training_set, languages, labels, keep_targets=False)
-        error = interval = None
-        scale = _CAUTION
-        measurable = len(languages) > 1 and not thin_languages(rows)
-        if measurable:
-            oof_scores, truth = parts.cross_validate(training_set, labels), labels[rows.dev_mask]
-            wrong = oof_scores.argmax(axis=1) != truth
-            speakers = truth * len(labels) + rows.speakers[rows.dev_mask]
-            error, interval = float(wrong.mean()), rate_interval(wrong, speakers.tolist())
-            fitted = Calibration(offsets=False, duration=False).fit(oof_scores, rows.seconds[rows.dev_mask], truth)
-            scale = min(float(fitted.weights[0]), _CAUTION if few else np.inf)
-        calibration = AffineCalibrator(
-            scale * system.calibration.weights, system.calibration.duration_exponent, np.zeros(len(system.languages))
-        )
+        mean_scores, seconds = old.score_means(training_set), rows.seconds[rows.dev_mask]
+        masks = {name: rows.languages[rows.dev_mask] == name for name in languages}
+        same = old.same_classes({name: old.resemblance(mean_scores[m], seconds[m]) for name, m in masks.items()})
+        background = [name for name in old.names if name not in same and old.is_open]
+
+        def fit(mask: np.ndarray | bool) -> LinearClasses:
+            added = old.classes.fit_classes(store.batches(labels, mask), len(languages))
+            return old.scorer_with(added, languages, (), background)
+
+        system = old.system_with(fit(True), languages, background)
+        system = replace(system, calibration=replace(system.calibration, offsets=np.zeros(len(system.languages))))
+        trials, scale = cross_validate(training_set, fit), _CAUTION
+        if trials and len(languages) > 1:
+            scores, truth = (
+                _calibrated(system, trials)[:, : len(languages)],
+                np.searchsorted(languages, trials.languages),
+            )
+            fitted = Calibration(offsets=False, duration=False).fit(scores, trials.seconds, truth)
+            scale = min(float(fitted.weights[0]), _CAUTION if report.few_speakers else np.inf)
+            errors = trials.rates(scores.argmax(axis=1) != truth)
+            report = replace(report, errors=errors, confusable=_confusable_pairs(scores, truth, languages))
         mismatch = None
-        if base.mismatch and measurable and base.mismatch.tokenizers == system.front.tokenizers:  # no encoder
-            mismatch = fit_mismatch_model(
-                system.front.tokenizers, training_set.store, np.where(rows.dev_mask, labels, -1)
-            )
-        model = replace(base, system=replace(system, calibration=calibration), mismatch=mismatch)
-        return model, TrainReport(
-            _minutes(training_set), few, error, interval, dropped, training_set.unreadable, training_set.silent
+        has_phones = base.mismatch and base.mismatch.tokenizers == system.front.tokenizers  # an encoder has none
+        if has_phones and len(languages) > 1 and not thin_languages(rows):
+            mismatch = fit_mismatch_model(system.front.tokenizers, store, np.where(rows.dev_mask, labels, -1))
+    unknown_prior = float(np.interp(len(languages), list(_UNKNOWN_PRIORS), list(_UNKNOWN_PRIORS.values())))
+    model = replace(base, system=rescaled(system, scale), mismatch=mismatch, unknown_prior=unknown_prior, priors=None)
+    report = replace(report, no_longer_background=sorted(same - set(old.targets)))
+    if trials:
+        report = replace(
+            report, recalls=trials.rates(_answers(model, trials) == trials.languages), method=trials.method
         )
+    method = report.method if report.errors else ""
+    card = ModelCard(report.languages, report.errors, method, base.card.credits, fingerprints_of(utterances))
+    return replace(model, card=card), report
 
 
-def enroll(base: Model, utterances: Sequence[Utterance], language: str, jobs: int | None) -> tuple[Model, TrainReport]:
-    parts = _Parts(base)
-    _check_names({language}, True)
-    if language.casefold() in map(str.casefold, parts.targets):
-        raise PhonolidError(f"The model already has '{language}'. Choose another code, or use `phonolid train`.")
-    with extract_stats(base, [u._replace(language=language) for u in utterances], jobs) as training_set:
-        system, dropped = parts.system_with(
-            training_set, *training_set.rows.labels(training_set.rows.scorer_mask), keep_targets=True
-        )
-        report = TrainReport(
-            _minutes(training_set),
-            _few_speakers(training_set),
-            None,
-            None,
-            dropped,
-            training_set.unreadable,
-            training_set.silent,
-        )
-        return replace(base, system=system), report
-
-
-class _Parts:
-    """What can be adapted: a linear classifier, alone or under the open-set back end."""
-
-    def __init__(self, model: Model) -> None:
-        self.system = system = model.system
-        front, has_usual_backend = system.front, isinstance(system.backend, OpenSet | SumBackend)
-        if not (isinstance(front, Scoring) and isinstance(front.scorer, LinearClasses) and has_usual_backend):
-            raise PhonolidError(
-                "Only a model with `scorer: lda` and its default back end can be adapted. Use the shipped one."
-            )
-        self.front, self.classes, self.margin = front, front.scorer, model.enrolment_margin
-        self.targets = [name for name in system.languages if name != UNKNOWN]
-        self.background = system.backend if isinstance(system.backend, OpenSet) else None
-
-    def system_with(
-        self, training_set: TrainingSet, languages: Sequence[str], labels: np.ndarray, keep_targets: bool
-    ) -> tuple[System, list[str]]:
-        """Old targets that are not kept join the background. Also returns the languages that leave it."""
-        old = self.front.classes
-        added = self.classes.fit_classes(training_set.store.batches(labels, labels >= 0), len(languages))
-        if keep_targets:
-            added = replace(added, offsets=added.offsets - self.margin * added.typical_signal / 2)
-        kept = self.targets if keep_targets else []
-        dropped = self._same_languages(training_set, languages, labels) - set(kept)
-        position = {name: old.index(name) for name in kept} | {name: len(old) + n for n, name in enumerate(languages)}
-        targets = sorted(position)
-        background = [name for name in old if name not in dropped and name not in kept] if self.background else []
-        scorer = self.classes.joined(added).regrouped(
-            [[n] for n in (*map(position.__getitem__, targets), *map(old.index, background))]
-        )
-        columns = (*targets, *[UNKNOWN] * bool(background))
-        backend = replace(self.background, targets=len(targets)) if self.background and background else SumBackend()
-        offsets = dict(zip(self.system.languages, self.system.calibration.offsets, strict=True))
-        calibration = replace(self.system.calibration, offsets=np.array([offsets.get(name, 0.0) for name in columns]))
-        system = System(columns, Scoring(self.front.tokenizers, (*targets, *background), scorer), backend, calibration)
-        return system, sorted(dropped - set(self.targets))
-
-    def cross_validate(self, training_set: TrainingSet, labels: np.ndarray) -> np.ndarray:
-        """Out-of-fold scores of the unperturbed rows, calibrated as the base model would."""
+def enroll(base: Model, utterances: Sequence[Utterance], label: str, jobs: int | None) -> tuple[Model, TrainReport]:
+    """A language that the model has gains a further mean, and any other becomes a new class."""
+    old = Classifier(base.system)
+    match = match_language(label, old.targets)
+    extended = match if match and selects(match, label) else None
+    language = extended or standard_labels([label, *old.targets])[label]
+    _check_names({language})
+    utterances = [u._replace(language=language) for u in utterances]
+    with extract_stats(base, old.classes.covariance, utterances, jobs) as training_set:
         rows, store = training_set.rows, training_set.store
+        mean_scores, seconds = old.score_means(training_set), rows.seconds[rows.dev_mask]
+        nearest = old.resemblance(mean_scores, seconds)
+        same = set() if extended else old.same_classes({language: nearest}) - set(old.targets)
+        background = [name for name in old.names if name not in same and name not in old.targets]
 
-        scores, seconds = store.oof_scores(self.classes.fit_classes, labels, rows.dev_mask), rows.seconds[rows.dev_mask]
-        raw = self.background.scale.apply(scores, seconds) if self.background else scores[:, 0]
-        return replace(self.system.calibration, offsets=np.zeros(1)).apply(raw[:, None], seconds)
+        def fit(mask: np.ndarray) -> LinearClasses:
+            added = old.classes.fit_classes(store.batches(rows.labels(rows.scorer_mask)[1], mask), 1)
+            if extended:
+                added = old.further_mean(
+                    extended, added, mean_scores[mask[rows.dev_mask]], seconds[mask[rows.dev_mask]]
+                )
+            else:
+                added = replace(added, offsets=added.offsets - base.enrolment_margin * added.typical_signal / 2)
+            return old.scorer_with(added, [language], old.targets, background)
 
-    def _same_languages(self, training_set: TrainingSet, languages: Sequence[str], labels: np.ndarray) -> set[str]:
-        """The old classes that are among the new languages, by their code or, under any name, by their sound."""
-        clean = training_set.rows.dev_mask
-        scores = training_set.store.scores(self.classes, clean)[:, 0]
-        means = np.array([scores[labels[clean] == n].mean(axis=0) for n in range(len(languages))])
-        likeness = means / (1e-12 - self.classes.offsets)
-        codes = {re.split(r"[-_.]", name.casefold())[0] for name in languages}
-        alike = {self.front.classes[row.argmax()] for row in likeness if row.max() > _SAME_LANGUAGE}
-        named = {name for name in self.front.classes if name.casefold() in codes or name in languages}
-        return (named | alike) - {UNKNOWN}
+        system = old.system_with(fit(rows.scorer_mask), sorted({*old.targets, language}), background)
+        trials = cross_validate(training_set, fit)
+    report = replace(TrainReport.of(training_set, utterances), no_longer_background=sorted(same), extended=extended)
+    card = base.card.with_speech(language, report.languages[language], fingerprints_of(utterances), bool(extended))
+    model = replace(base, system=system, card=card)
+    # The new class may win its own speech and still take the old language's, of which there is none here to test.
+    rivals = {nearest.name} if nearest.share > _TAKEN_SHARE and nearest.likeness > _TAKEN_LIKENESS else set()
+    if trials:
+        answers = _answers(model, trials)
+        report = replace(report, recalls=trials.rates(answers == language), method=trials.method)
+        rivals |= {name for name, count in Counter(answers.tolist()).items() if count >= _CONFUSED_SHARE * len(answers)}
+    confusable = [(language, name) for name in old.targets if name in rivals - {language}]
+    return model, replace(report, confusable=confusable)
 
 
-def _check_names(languages: set[str], has_background: bool) -> None:
+def _check_names(languages: Collection[str]) -> None:
     for name in languages:
         if not re.fullmatch(r"[^\s,=]+", name) or name.casefold() == UNKNOWN:
             raise PhonolidError(
                 f"'{name}' cannot name a language. Use a code without spaces, commas or '=', and not '{UNKNOWN}'."
             )
-    if len(languages) < 2 and not has_background:
-        raise PhonolidError("This model has no background to tell one language from. Give two or more languages.")
 
 
-def _minutes(training_set: TrainingSet) -> dict[str, float]:
-    rows = training_set.rows
-    return {
-        name: float(rows.seconds[rows.dev_mask & (rows.languages == name)].sum() / 60)
-        for name in np.unique(rows.languages).tolist()
-    }
+def _calibrated(system: System, trials: Trials) -> np.ndarray:
+    return system.calibration.apply(system.backend.apply(trials.scores, trials.seconds)[:, None], trials.seconds)
 
 
-def _few_speakers(training_set: TrainingSet) -> list[str]:
-    rows = training_set.rows
-    return [
-        name
-        for name in _minutes(training_set)
-        if len(set(rows.speakers[rows.dev_mask & (rows.languages == name)])) < ENOUGH_SPEAKERS
-    ]
+def _answers(model: Model, trials: Trials) -> np.ndarray:
+    """What `identify` would answer with its default settings."""
+    posteriors = map(Decision.of(model).posteriors, _calibrated(model.system, trials), trials.seconds)
+    return np.array([next(iter(ranked)) for ranked in posteriors])
+
+
+def _confusable_pairs(scores: np.ndarray, truth: np.ndarray, languages: Sequence[str]) -> list[tuple[str, str]]:
+    is_beaten = scores >= np.take_along_axis(scores, truth[:, None], axis=1)
+    errors = np.array([is_beaten[truth == n].mean(axis=0) for n in range(len(languages))])
+    return [(languages[a], languages[b]) for a, b in np.argwhere(np.triu(errors + errors.T, 1) / 2 >= _CONFUSED_SHARE)]
