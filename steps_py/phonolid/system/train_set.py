@@ -20,6 +20,8 @@ class Roles(NamedTuple):
     dev: bool = True
     """Whether it needs an out-of-fold score, for the back end or for a fusion."""
     background: bool = False
+    variety: int = 0
+    """Above 0 for speech, such as an accent, that a scorer may model apart from the rest of its language."""
 
 
 class TrainExample(NamedTuple):
@@ -31,7 +33,9 @@ class TrainExample(NamedTuple):
     uses: Roles = Roles()
 
 
-@storable("Rows", "names languages seconds voices folds in_scorer in_backend held_out background single_voices")
+@storable(
+    "Rows", "names languages seconds voices folds in_scorer in_backend held_out background single_voices varieties"
+)
 @dataclass(frozen=True)
 class TrainSet:
     names: tuple[str, ...]
@@ -46,6 +50,7 @@ class TrainSet:
     background: np.ndarray
     single_speaker_languages: tuple[str, ...]
     """Languages with one speaker. Their folds divide recordings instead."""
+    varieties: np.ndarray
 
     @property
     def cross_validation(self) -> CrossValidation:
@@ -68,7 +73,8 @@ def make_folds(rows: Sequence[TrainExample], folds: int, targets: Sequence[str] 
     if not rows:
         raise PhonolidError("There is no audio to learn from.")
     names, row_languages, speakers, recordings, lengths, uses = zip(*rows, strict=True)
-    scorer_mask, backend_mask, dev_mask, background = np.array(uses).T
+    roles = np.array(uses, int).T
+    (scorer_mask, backend_mask, dev_mask, background), varieties = roles[:-1].astype(bool), roles[-1]
     languages, seconds = np.array([language or UNKNOWN for language in row_languages]), np.array(lengths)
     background = background | (languages == UNKNOWN)
     present = set(languages[(scorer_mask | backend_mask) & ~background].tolist())
@@ -95,7 +101,14 @@ def make_folds(rows: Sequence[TrainExample], folds: int, targets: Sequence[str] 
     single = tuple(language for language in single_speaker_languages if language in (targets or present))
     masks = scorer_mask & trainable, backend_mask & trainable, dev_mask & usable, background
     return TrainSet(
-        names, languages, seconds, _speaker_numbers(rows), assign_folds(groups, strata, folds), *masks, single
+        names,
+        languages,
+        seconds,
+        _speaker_numbers(rows),
+        assign_folds(groups, strata, folds),
+        *masks,
+        single,
+        varieties,
     )
 
 
