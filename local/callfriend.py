@@ -56,7 +56,7 @@ def sides(folder: Path, language: str) -> Iterator[tuple[str, Utterance]]:
     for path in calls:
         above = [part.lower() for part in path.relative_to(folder).parts]
         if not (partition := next((name for name in PARTITIONS if name in above), None)):
-            raise PhonolidError(f"{path} is in no folder train, devtest or evltest. Keep the discs' own folders.")
+            raise PhonolidError(f"{path} is in no folder train, devtest or evltest. Keep the discs' folders.")
         for channel, side in enumerate("AB"):
             key = safe_id(f"{path.stem.lower()}-{side}")
             yield partition, Utterance(f"{key}-call", Source(str(path), channel), language, key, origin=str(path))

@@ -34,12 +34,12 @@ def prepare(
             u.source.location.rpartition("/")[2]: u for t in tables if t.parent.name == locale for u in read(t, label)
         }
         is_target = not wanted or any(selects(name, label) for name in wanted)
-        chosen += (own := sample(clips.values(), per_language if is_target else per_other, seed))
-        if len(own) < len(clips):
-            note(f"{locale}: took {len(own):,} of {len(clips):,} clips.")
+        chosen += (sampled := sample(clips.values(), per_language if is_target else per_other, seed))
+        if len(sampled) < len(clips):
+            note(f"{locale}: took {len(sampled):,} of {len(clips):,} clips.")
     if not chosen:
         return {}
-    # The release's own splits are made one language at a time, and many contributors read in several.
+    # The release's splits are made one language at a time, and many contributors read in several.
     splits = split_by_speaker(chosen, seed=seed)
     for warning in split_warnings(splits):
         note(warning)

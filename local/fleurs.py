@@ -32,12 +32,12 @@ def prepare(
     for split in ("train", "dev", "test"):
         for table in sorted([*corpus.glob(f"*/{split}.tsv"), *corpus.glob(f"data/*/{split}.tsv")]):
             sets[split] += read(table)
-    note("FLEURS names no speakers, so its own splits are kept.")
+    note("FLEURS names no speakers, so its splits are kept.")
     chosen = {}
-    for name, own in others_apart(sets, words(targets)).items():
-        chosen[name] = sample(own, per_other if name.startswith("others_") else per_language, seed)
-        if len(chosen[name]) < len(own):
-            note(f"{name}: took {len(chosen[name]):,} of {len(own):,} clips.")
+    for name, clips in others_apart(sets, words(targets)).items():
+        chosen[name] = sample(clips, per_other if name.startswith("others_") else per_language, seed)
+        if len(chosen[name]) < len(clips):
+            note(f"{name}: took {len(chosen[name]):,} of {len(clips):,} clips.")
     return chosen
 
 

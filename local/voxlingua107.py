@@ -30,7 +30,7 @@ def prepare(
     if shared := len(sets["train"]) - len(train):
         note(f"Left {shared:,} clips out of train, since their videos are in dev.")
     sets["train"] = sample(train, per_language, seed) if per_language else train
-    return {name: own for name, own in sets.items() if own}
+    return {name: utterances for name, utterances in sets.items() if utterances}
 
 
 if __name__ == "__main__":

@@ -17,9 +17,9 @@ def read(name):
     """The utterances of a directory, once it is seen to meet Kaldi's contract."""
     tables = {path.name: [line.split() for line in path.read_bytes().splitlines()] for path in Path(name).iterdir()}
     keys = {table: [row[0] for row in rows] for table, rows in tables.items()}
-    assert all(own == sorted(set(own)) for own in keys.values())
+    assert all(column == sorted(set(column)) for column in keys.values())
     assert keys["utt2spk"] == keys["utt2lang"] == keys.get("segments", keys["wav.scp"])
-    assert tables["utt2spk"] == [[key, speaker] for speaker, *own in tables["spk2utt"] for key in own]
+    assert tables["utt2spk"] == [[key, speaker] for speaker, *ids in tables["spk2utt"] for key in ids]
     assert all(float(start) < float(end) for *_, start, end in tables.get("segments", ()))
     return read_data_dir(Path(name))
 

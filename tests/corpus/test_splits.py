@@ -19,11 +19,11 @@ def corpus(counts):
 
 
 def speakers(splits):
-    return {name: {u.speaker for u in own} for name, own in splits.items()}
+    return {name: {u.speaker for u in part} for name, part in splits.items()}
 
 
 def sizes(splits):
-    return {name: len(own) for name, own in splits.items()}
+    return {name: len(part) for name, part in splits.items()}
 
 
 def test_shares_are_met_and_only_the_seed_decides():
@@ -50,29 +50,31 @@ def test_few_speakers_fill_train_and_then_test():
     assert speakers(splits) == {"train": {"a", "c"}, "dev": set(), "test": {"b"}}
     assert list(split_warnings(splits)) == [
         "There are too few speakers for 'dev', so it is not written.",
-        "'test' has no speaker of de. More speakers would mend that.",
+        "'test' has no speaker of de. More speakers would fix that.",
     ]
 
 
 @pytest.mark.parametrize("seed", range(10))
 def test_bilingual_speakers_leave_no_avoidable_gap(seed):
-    heard = {"de": "xya", "en": "xzb", "fr": "yzc"}
-    splits = split_by_speaker(corpus({(language, s): 1 for language in heard for s in heard[language]}), seed=seed)
-    assert [{u.language for u in own} for own in splits.values()] == [set(heard)] * 3
+    speakers = {"de": "xya", "en": "xzb", "fr": "yzc"}
+    splits = split_by_speaker(
+        corpus({(language, s): 1 for language in speakers for s in speakers[language]}), seed=seed
+    )
+    assert [{u.language for u in part} for part in splits.values()] == [set(speakers)] * 3
 
 
 @settings(max_examples=50, derandomize=True, deadline=None, database=None)
 @given(st.dictionaries(st.tuples(st.sampled_from("ABC"), st.sampled_from("abcdefgh")), st.integers(1, 9)))
 def test_nothing_is_lost_and_no_speaker_is_shared(counts):
     splits = split_by_speaker(utterances := corpus(counts))
-    assert sorted(u.id for own in splits.values() for u in own) == sorted(u.id for u in utterances)
+    assert sorted(u.id for part in splits.values() for u in part) == sorted(u.id for u in utterances)
     assert sum(map(len, speakers(splits).values())) == len({speaker for _, speaker in counts})
 
 
 def test_without_speakers_a_recording_stays_together():
     utterances = [Utterance(f"{r}{n}", Source(r), "en", recording=r) for r in "abc" for n in range(4)]
     splits = split_by_speaker(utterances)
-    assert sorted([u.recording for u in own] for own in splits.values()) == [["a"] * 4, ["b"] * 4, ["c"] * 4]
+    assert sorted([u.recording for u in part] for part in splits.values()) == [["a"] * 4, ["b"] * 4, ["c"] * 4]
     assert "cannot be speaker-disjoint" in next(split_warnings(splits))
 
 

@@ -33,12 +33,16 @@ class Corpus:
         soundfile.write(self.folder / name, np.zeros((80, channels)), 8000, "ULAW", format="NIST")
 
     def prepare(self, script, *options, status=0):
-        arguments = [f"--corpus={self.folder}", f"--output={self.output}", *(f"--option={own}" for own in options)]
+        arguments = [
+            f"--corpus={self.folder}",
+            f"--output={self.output}",
+            *(f"--option={option}" for option in options),
+        ]
         self._monkeypatch.setattr(sys, "argv", [script, *arguments])
         with pytest.raises(SystemExit) as caught:
             runpy.run_path(str(ROOT / "local" / f"{script}.py"), run_name="__main__")
-        self.said = self._capsys.readouterr().err
-        assert caught.value.code == status, self.said
+        self.stderr = self._capsys.readouterr().err
+        assert caught.value.code == status, self.stderr
         return {path.name: read_data_dir(path) for path in self.output.glob("*")}
 
 
@@ -57,16 +61,16 @@ def test_commonvoice(corpus):
         corpus.write(f"cv-corpus/{locale}/validated.tsv", "\n".join(rows))
     sets = corpus.prepare("commonvoice", "targets=de,sv")
     for split in ("train", "dev", "test"):
-        own = sets[split] + sets[f"others_{split}"]
-        assert [u.language for u in own] == ["de", "sv.SE", "yue.HK"]
-        assert len({u.speaker for u in own}) == 1
+        utterances = sets[split] + sets[f"others_{split}"]
+        assert [u.language for u in utterances] == ["de", "sv.SE", "yue.HK"]
+        assert len({u.speaker for u in utterances}) == 1
     assert sets["train"][0].text == '"Yes, she said'
 
 
 def test_commonvoice_says_what_it_samples_and_what_is_missing(corpus):
     corpus.write("en/validated.tsv", "client_id\tpath\tsentence\na\t1.mp3\tx\na\t2.mp3\ty\n")
     corpus.prepare("commonvoice", "per_language=1", status=1)
-    assert "en: took 1 of 2 clips" in corpus.said and "there is no file" in corpus.said
+    assert "en: took 1 of 2 clips" in corpus.stderr and "there is no file" in corpus.stderr
 
 
 def test_fleurs(corpus):
@@ -99,7 +103,7 @@ def test_fleurs_keeps_the_regions_that_choose_a_voice(corpus):
 def test_fleurs_asks_for_its_archive_to_be_unpacked(corpus):
     corpus.write("de_de/train.tsv", "7\t1.wav\ttext\n")
     corpus.prepare("fleurs", status=1)
-    assert "Unpack train.tar.gz" in corpus.said
+    assert "Unpack train.tar.gz" in corpus.stderr
 
 
 def test_voxlingua_keeps_development_videos_out_of_train(corpus):
@@ -114,7 +118,7 @@ def test_voxlingua_keeps_development_videos_out_of_train(corpus):
         "train": ("fr", "video_-a_b"),
         "dev": ("fr", "video_held"),
     }
-    assert "Left 1 clips out of train" in corpus.said
+    assert "Left 1 clips out of train" in corpus.stderr
 
 
 def test_librispeech(corpus):
@@ -148,15 +152,15 @@ def test_callfriend_trains_on_no_call_of_lre96(ldc):
         ("ma_4001-B", 1, "chinese.mandarin.mainland"),
     ]
     assert sets["evltest"][0].speaker == "ma_4003-A"
-    assert "has no LDC96S46" in ldc.said
-    used = {own.dir.name for own in load_experiment(ROOT / "conf/callfriend.yaml").config.data.values()}
+    assert "has no LDC96S46" in ldc.stderr
+    used = {entry.dir.name for entry in load_experiment(ROOT / "conf/callfriend.yaml").config.data.values()}
     assert used <= sets.keys() - {"devtest", "evltest"}
 
 
 def test_callfriend_does_not_guess_a_partition(corpus):
     corpus.sphere("LDC96S50/data/fa_4001.sph", channels=2)
     corpus.prepare("callfriend", status=1)
-    assert "is in no folder train, devtest or evltest" in corpus.said
+    assert "is in no folder train, devtest or evltest" in corpus.stderr
 
 
 def test_lre96(ldc):
@@ -177,10 +181,10 @@ def test_lre07_makes_one_recording_of_each_channel(ldc):
         ("lre07-abcd-A", 0),
         ("lre07-abcd-B", 1),
     ]
-    assert "files that the key does not list" in ldc.said
+    assert "files that the key does not list" in ldc.stderr
 
 
 def test_a_trial_is_never_skipped(ldc):
     (ldc.folder / "LDC2009S04/data/abcd.sph").unlink()
     assert ldc.prepare("lre07", status=1) == {}
-    assert "lre07_key.txt:2: there is no audio for 'abcd'" in ldc.said
+    assert "lre07_key.txt:2: there is no audio for 'abcd'" in ldc.stderr

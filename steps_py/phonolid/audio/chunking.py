@@ -7,7 +7,7 @@ import numpy as np
 
 LONGEST_CHUNK_SECONDS = 30
 CHUNK_SECONDS = 10
-_SAME_SOUND_CORRELATION = 0.5
+_SAME_SIGNAL_CORRELATION = 0.5
 _CROSSTALK_POWER = 0.03
 
 
@@ -15,41 +15,41 @@ class Chunk(NamedTuple):
     start: float
     samples: np.ndarray
     channels: tuple[int, ...]
-    """The channels that carry this sound."""
+    """The channels that carry this signal."""
 
 
 class Chunker:
-    """Audio up to the longest chunk stays whole. Longer audio sheds chunks until that much is left."""
+    """Audio up to the longest chunk stays whole. Chunks are cut from longer audio until that much is left."""
 
     def __init__(self, rate: int) -> None:
         self._rate, self._length, self._longest = rate, CHUNK_SECONDS * rate, LONGEST_CHUNK_SECONDS * rate
-        self._waiting: list[np.ndarray] = []
-        self._waiting_samples = self._position = 0
+        self._pending: list[np.ndarray] = []
+        self._pending_samples = self._position = 0
 
     @property
     def seconds(self) -> float:
         """Of all the audio that it was fed."""
-        return (self._position + self._waiting_samples) / self._rate
+        return (self._position + self._pending_samples) / self._rate
 
     def feed(self, block: np.ndarray) -> list[Chunk]:
         """Take [samples, channels], and return the chunks that are now complete."""
-        self._waiting.append(block)
-        self._waiting_samples += len(block)
+        self._pending.append(block)
+        self._pending_samples += len(block)
         chunks: list[Chunk] = []
-        if self._waiting_samples > self._longest:
-            samples = np.concatenate(self._waiting)
+        if self._pending_samples > self._longest:
+            samples = np.concatenate(self._pending)
             while len(samples) > self._longest:
-                chunks += _distinct_sounds(self._position / self._rate, samples[: self._length])
+                chunks += _distinct_channels(self._position / self._rate, samples[: self._length])
                 samples = samples[self._length :]
                 self._position += self._length
-            self._waiting, self._waiting_samples = [samples], len(samples)
+            self._pending, self._pending_samples = [samples], len(samples)
         return chunks
 
     def rest(self) -> list[Chunk]:
         """The last chunks, if the audio ended here."""
-        if not self._waiting_samples:
+        if not self._pending_samples:
             return []
-        return _distinct_sounds(self._position / self._rate, np.concatenate(self._waiting))
+        return _distinct_channels(self._position / self._rate, np.concatenate(self._pending))
 
 
 def cut_chunks(blocks: Iterable[np.ndarray], rate: int) -> Iterator[Chunk]:
@@ -59,8 +59,8 @@ def cut_chunks(blocks: Iterable[np.ndarray], rate: int) -> Iterator[Chunk]:
     yield from chunker.rest()
 
 
-def _distinct_sounds(start: float, samples: np.ndarray) -> list[Chunk]:
-    """One chunk for each different sound, from its loudest channel. Mixing would blend speakers or cancel phases."""
+def _distinct_channels(start: float, samples: np.ndarray) -> list[Chunk]:
+    """One chunk for each distinct signal, from its loudest channel. Mixing would blend speakers or cancel phases."""
     if samples.shape[1] == 1:
         return [Chunk(start, samples[:, 0], (0,))]
     changes = np.diff(samples.T, axis=1).astype(np.float64)  # hum and offsets that channels share do not count
@@ -69,9 +69,13 @@ def _distinct_sounds(start: float, samples: np.ndarray) -> list[Chunk]:
     left = list(np.argsort(-power, kind="stable"))
     chunks = []
     while left:
-        lead = left[0]
-        same = [c for c in left if abs(products[lead, c]) >= _SAME_SOUND_CORRELATION * np.sqrt(power[lead] * power[c])]
-        carriers = sorted(int(c) for c in same if power[c] >= _CROSSTALK_POWER * power[lead])
-        chunks.append(Chunk(start, samples[:, lead], tuple(carriers)))
+        loudest = left[0]
+        same = [
+            c
+            for c in left
+            if abs(products[loudest, c]) >= _SAME_SIGNAL_CORRELATION * np.sqrt(power[loudest] * power[c])
+        ]
+        carriers = sorted(int(c) for c in same if power[c] >= _CROSSTALK_POWER * power[loudest])
+        chunks.append(Chunk(start, samples[:, loudest], tuple(carriers)))
         left = [c for c in left if c not in same]
     return sorted(chunks, key=lambda chunk: chunk.channels)

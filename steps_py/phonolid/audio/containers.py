@@ -41,7 +41,7 @@ def _interruptible() -> Iterator[None]:
 
 
 class _ByteRange:
-    """Part of a file as a file. Each has a position of its own, so that several tracks can be read at once."""
+    """Part of a file as a file. Each keeps a position, so that several tracks can be read at once."""
 
     def __init__(self, file: IO[bytes], start: int, end: int) -> None:
         self._file, self._start, self._size, self._position = file, start, end - start, 0

@@ -10,7 +10,7 @@ import click
 from phonolid.cli.options import FILE, FOLDER
 
 if TYPE_CHECKING:
-    from phonolid.corpus.importing import Written
+    from phonolid.corpus.tools.importing import Written
 
 _output = click.argument("output", type=click.Path(path_type=Path))
 _seed = click.option("--seed", type=click.IntRange(0), default=0, show_default=True, metavar="N", help="For the draw.")
@@ -59,7 +59,7 @@ def import_(
     language, and any of speaker, text, split, id, start, end and channel; or a JSON-lines manifest. The splits, which
     share no speaker, are written to OUTPUT/train and so on.
     """
-    from phonolid.corpus.importing import import_corpus
+    from phonolid.corpus.tools.importing import import_corpus
 
     if len(source) + bool(data_dir) != 1:
         raise click.UsageError("Give one SOURCE or --data-dir, and then OUTPUT.")
@@ -76,7 +76,7 @@ def check(folder: Path, decode: bool) -> None:
     """List every problem, or else each language's totals."""
     from tabulate import tabulate
 
-    from phonolid.corpus.checking import Totals, check_data_dir
+    from phonolid.corpus.tools.checking import Totals, check_data_dir
 
     checked = check_data_dir(folder, decode)
     if count := len(checked.problems):
@@ -104,8 +104,8 @@ def subset(
     seed: int,
 ) -> None:
     """Keep the utterances that meet every condition."""
-    from phonolid.corpus import editing
     from phonolid.corpus.selection import words
+    from phonolid.corpus.tools import editing
 
     _show(editing.subset(folder, output, words(languages), utterances, speakers, per_language, seed))
 
@@ -115,7 +115,7 @@ def subset(
 @_output
 def combine(folders: tuple[Path, ...], output: Path) -> None:
     """Put several directories together in a new one."""
-    from phonolid.corpus import editing
+    from phonolid.corpus.tools import editing
 
     _show(editing.combine(folders, output))
 
@@ -127,7 +127,7 @@ def combine(folders: tuple[Path, ...], output: Path) -> None:
 @click.option("--join", is_flag=True, help="String short clips together, as new audio in OUTPUT_audio.")
 def cut(folder: Path, output: Path, seconds: float, join: bool) -> None:
     """Divide utterances into cuts of about one length."""
-    from phonolid.corpus import editing
+    from phonolid.corpus.tools import editing
 
     if not math.isfinite(seconds):
         raise click.BadParameter(f"{seconds} is not a length.", param_hint="--seconds")
@@ -135,9 +135,11 @@ def cut(folder: Path, output: Path, seconds: float, join: bool) -> None:
 
 
 def _show(written: "Written") -> None:
-    for folder, own in written.directories.items():
-        languages, speakers = ({u.language for u in own} - {None}), ({u.speaker for u in own} - {None})
-        click.echo(f"{folder}: utterances {len(own):,}, languages {len(languages):,}, speakers {len(speakers):,}")
+    for folder, utterances in written.directories.items():
+        languages, speakers = ({u.language for u in utterances} - {None}), ({u.speaker for u in utterances} - {None})
+        click.echo(
+            f"{folder}: utterances {len(utterances):,}, languages {len(languages):,}, speakers {len(speakers):,}"
+        )
     _note(written.notes)
 
 

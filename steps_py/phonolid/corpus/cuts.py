@@ -19,7 +19,11 @@ class Cut(NamedTuple):
     seconds: float
     clips: tuple[str, ...]
     """The utterances that it was made from."""
-    voices: int = 1
+    speakers: int = 1
+
+    @property
+    def voices(self) -> int:
+        return self.speakers
 
 
 def split(utterances: Sequence[Utterance], seconds: Mapping[str, float], length: float) -> Iterator[Cut]:

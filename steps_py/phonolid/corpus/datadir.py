@@ -68,7 +68,7 @@ def inspect_data_dir(
     speakers = _per_utterance(folder / "utt2spk", "speaker", index_path, index, problems)
     texts = _per_utterance(folder / "text", None, index_path, index, problems)
     problems += case_clashes(folder / "utt2lang", languages)
-    # Kaldi's way to say "no speaker" is to make the utterance its own.
+    # Kaldi's way to say "no speaker" is to use the utterance id as the speaker.
     named = {speakers[number] for key, (number, _) in index.items() if speakers[number] != key}
     utterances = []
     prefix = f"{index_path}:"
@@ -118,7 +118,7 @@ def _parse_segment(value: str) -> tuple[str, float, float | None, int | None]:
     except (ValueError, IndexError):
         raise ValueError(f"'{value}' is not 'recording start end [channel]'. Write seconds like 1.25.") from None
     if not (start >= 0 and (start < end < math.inf or end == -1) and (channel or 0) >= 0):
-        raise ValueError(f"'{value}' is not a stretch of audio. It needs 0 <= start < end, or an end of -1.")
+        raise ValueError(f"'{value}' is not a valid segment. It needs 0 <= start < end, or an end of -1.")
     return sys.intern(canonical(fields[0])), start, None if end == -1 else end, channel
 
 

@@ -27,7 +27,7 @@ def write_data_dir(folder: Path, utterances: Iterable[Utterance]) -> list[Uttera
     by_speaker = itertools.groupby(ordered, lambda u: u.speaker or u.id)
     tables = {
         "utt2spk": {u.id: u.speaker or u.id for u in ordered},
-        "spk2utt": {speaker: " ".join(u.id for u in own) for speaker, own in by_speaker},
+        "spk2utt": {speaker: " ".join(u.id for u in group) for speaker, group in by_speaker},
         "utt2lang": {u.id: u.language for u in ordered if u.language},
         # Kaldi wants a line for every utterance, even one with no words.
         "text": {u.id: " ".join((u.text or "").split()) for u in ordered} if any(u.text for u in ordered) else {},

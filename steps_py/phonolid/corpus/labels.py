@@ -1,4 +1,4 @@
-"""Match language labels: dialects, written with dots, and other spellings."""
+"""Fold dialects, which are written with dots, into the classes that a configuration or a key asks for."""
 
 from collections.abc import Collection, Mapping
 
@@ -13,9 +13,3 @@ def fold_label(label: str, label_map: Mapping[str, str], known: Collection[str] 
         if prefix in known:
             return prefix
     return parts[0]
-
-
-def respelt(name: str, valid: Collection[str]) -> str:
-    """The valid name that differs only in case, if there is one."""
-    name = name.strip()
-    return name if name in valid else next((own for own in valid if own.casefold() == name.casefold()), name)

@@ -168,7 +168,7 @@ def _role(cell: str) -> str | None:
 
 @functools.lru_cache(maxsize=64)
 def _columns(path: Path, header: tuple[str, ...]) -> tuple[dict[str, int], list[str]]:
-    """Each role's position, and the headings without a role. A role's own name goes before its synonyms."""
+    """Each role's position, and the headings without a role. A role's name goes before its synonyms."""
     columns = {}
     for role in _SYNONYMS:
         matches = [at for at, cell in enumerate(header) if _role(cell) == role]

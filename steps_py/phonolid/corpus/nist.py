@@ -33,7 +33,9 @@ def read_lre96(corpus: Path) -> Sets:
     sets: Sets = {}
     for key in _find(corpus, "seg_lang.ndx", "LDC2006S31"):
         folders = {part.lower() for part in key.parts[-4:]}
-        for name in (name for own, name in (("lid96d1", "lre96_dev"), ("lid96e1", "lre96_eval")) if own in folders):
+        for name in (
+            name for folder, name in (("lid96d1", "lre96_dev"), ("lid96e1", "lre96_eval")) if folder in folders
+        ):
             trials = (_Trial(row[0], row[1], key.parent.name, origin) for origin, row in _rows(key, 2))
             sets |= _match(name, trials, find_audio(key.parent))
     return sets

@@ -36,7 +36,7 @@ def preparer(prepare: Callable[..., Mapping[str, Sequence[Utterance]]]) -> None:
         except PhonolidError as error:
             raise click.ClickException(str(error)) from None
         except OSError as error:
-            raise click.ClickException(f"{error.filename}: {error.strerror}. Mend that and run again.") from None
+            raise click.ClickException(f"{error.filename}: {error.strerror}. Fix that and run again.") from None
 
     command()
 

@@ -14,7 +14,7 @@ from phonolid.corpus.languages import standard_locale
 
 Pronunciation = tuple[str, ...]
 Word = tuple[Pronunciation, ...]
-"""The ways to say one word."""
+"""The pronunciations of one word."""
 Transcript = list[Word] | str
 """The words of an utterance, or the reason why they cannot be pronounced."""
 
@@ -49,8 +49,8 @@ class Lexicon:
                 problems.append(f"{path}:{number}: '{word}' has no phones. Add them or remove the line.")
             variants[canonical(word)].append(tuple(canonical(phones).split()))
         refuse(problems)
-        self._words = {word: tuple(sorted(set(said))) for word, said in variants.items()}
-        self._folded = {word.casefold(): said for word, said in sorted(self._words.items())}
+        self._words = {word: tuple(sorted(set(pron))) for word, pron in variants.items()}
+        self._folded = {word.casefold(): pron for word, pron in sorted(self._words.items())}
 
     def __call__(self, text: str) -> Transcript:
         words = []
@@ -71,8 +71,8 @@ def with_espeak(texts: Sequence[str], language: str) -> list[Transcript]:
     boundary = _espeak(voice, _BOUNDARY + "\n")
     # Brackets would switch espeak-ng to phoneme input.
     lines = (re.sub(r"[\[\]\s]+", " ", text) for text in texts)
-    spoken = _espeak(voice, "".join(f"{line}\n{_BOUNDARY}\n" for line in lines))
-    parts = re.split(rf"^{re.escape(boundary)}", spoken, flags=re.MULTILINE)[:-1] if spoken and boundary else []
+    ipa = _espeak(voice, "".join(f"{line}\n{_BOUNDARY}\n" for line in lines))
+    parts = re.split(rf"^{re.escape(boundary)}", ipa, flags=re.MULTILINE)[:-1] if ipa and boundary else []
     if len(parts) == len(texts):
         return [_ipa_words(part) for part in parts]
     if len(texts) == 1:
@@ -83,7 +83,7 @@ def with_espeak(texts: Sequence[str], language: str) -> list[Transcript]:
 
 def limit_inventory(transcripts: Sequence[list[Word]], most: int) -> list[list[Word]]:
     """Keep the commonest phones. Any other becomes its plain letter if that is kept, and otherwise `RARE`."""
-    counts = Counter(phone for words in transcripts for word in words for said in word for phone in said)
+    counts = Counter(phone for words in transcripts for word in words for pron in word for phone in pron)
     if len(counts) <= most:
         return list(transcripts)
     return restrict_inventory(transcripts, sorted(counts, key=lambda phone: (-counts[phone], phone))[: most - 1])
@@ -97,7 +97,7 @@ def restrict_inventory(transcripts: Sequence[list[Word]], phones: Sequence[str])
         plain = phone.rstrip(_KEPT_MODIFIERS), unicodedata.normalize("NFD", phone)[0]
         return next((candidate for candidate in (phone, *plain) if candidate in kept), RARE)
 
-    return [[tuple(tuple(map(nearest, said)) for said in word) for word in words] for words in transcripts]
+    return [[tuple(tuple(map(nearest, pron)) for pron in word) for word in words] for words in transcripts]
 
 
 def _voice_of(label: str) -> str:
@@ -126,10 +126,10 @@ def _run_espeak(options: list[str], text: str = "") -> str | None:
     return None if done.returncode else done.stdout.decode(errors="replace")
 
 
-def _ipa_words(spoken: str) -> Transcript:
-    if re.search(r"\([\w-]+\)", spoken):
+def _ipa_words(ipa: str) -> Transcript:
+    if re.search(r"\([\w-]+\)", ipa):
         return "espeak-ng reads part of its text as another language"
-    words = [tuple(phone for token in word.split("_") for phone in _plain_phones(token)) for word in spoken.split()]
+    words = [tuple(phone for token in word.split("_") for phone in _plain_phones(token)) for word in ipa.split()]
     return [(word,) for word in words if word]
 
 

@@ -48,16 +48,16 @@ def sample(utterances: Iterable[Utterance], most: int, seed: int = 0) -> list[Ut
     for u in shuffled:
         turns[u.language, u.group] += 1
         by_language[u.language].append((turns[u.language, u.group], u))
-    return [u for own in by_language.values() for _, u in sorted(own, key=lambda pair: pair[0])[:most]]
+    return [u for ranked in by_language.values() for _, u in sorted(ranked, key=lambda pair: pair[0])[:most]]
 
 
 def others_apart(sets: Mapping[str, Sequence[Utterance]], targets: Collection[str]) -> dict[str, list[Utterance]]:
     """Move the languages that are not targets from each set NAME to others_NAME. No targets means all."""
-    labels = {u.language or "" for own in sets.values() for u in own}
+    labels = {u.language or "" for utterances in sets.values() for u in utterances}
     kept = _labels_of(targets, labels, "The corpus") if targets else labels
     parts = defaultdict(list)
-    for name, own in sets.items():
-        for u in own:
+    for name, utterances in sets.items():
+        for u in utterances:
             parts[name if u.language in kept else f"others_{name}"].append(u)
     return dict(parts)
 

@@ -6,11 +6,11 @@ from pathlib import Path
 from phonolid.base.errors import PhonolidError, listed, refuse
 from phonolid.base.files import remove
 from phonolid.corpus import cuts
-from phonolid.corpus.checking import measure_all
 from phonolid.corpus.datadir import Utterance, inspect_data_dir, read_data_dir, with_unique_ids
 from phonolid.corpus.datadir_writing import require_new, write_data_dir
-from phonolid.corpus.importing import Written, with_ends
 from phonolid.corpus.selection import in_list, of_languages, sample
+from phonolid.corpus.tools.checking import measure_all
+from phonolid.corpus.tools.importing import Written, with_ends
 
 
 def subset(
@@ -61,7 +61,7 @@ def cut(folder: Path, output: Path, length: float, join: bool = False) -> Writte
     refuse(problems)
     if join:
         return _join(utterances, output, length)
-    made = with_unique_ids([chunk.utterance for chunk in cuts.split(utterances, seconds, length)])
+    made = with_unique_ids([segment.utterance for segment in cuts.split(utterances, seconds, length)])
     lost = sum(bool(u.text) for u in utterances) - sum(bool(u.text) for u in made)
     return _write(output, made, [f"{lost:,} utterances were divided, and so lose their text."] if lost else [])
 
@@ -73,11 +73,11 @@ def _join(utterances: Sequence[Utterance], output: Path, length: float) -> Writt
         if not (made := list(cuts.join(utterances, length, audio))):
             raise PhonolidError(f"No language has {length:g} s of audio. Choose fewer --seconds.")
         notes = [f"The audio is in {audio}."]
-        if unused := {u.id for u in utterances}.difference(*(chunk.clips for chunk in made)):
+        if unused := {u.id for u in utterances}.difference(*(joined.clips for joined in made)):
             notes.append(f"Left over after the last whole cuts: {listed(list(unused))}.")
-        if mixed := sum(chunk.voices > 1 for chunk in made):
+        if mixed := sum(joined.speakers > 1 for joined in made):
             notes.append(f"{mixed:,} cuts mix speakers, so test on this directory but do not train on it.")
-        return _write(output, [chunk.utterance for chunk in made], notes)
+        return _write(output, [joined.utterance for joined in made], notes)
     except BaseException:
         remove(audio)
         raise

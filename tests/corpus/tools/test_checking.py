@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from phonolid.corpus.checking import check_data_dir
+from phonolid.corpus.tools.checking import check_data_dir
 
 
 @pytest.fixture
@@ -38,9 +38,9 @@ def test_totals(directory):
     )
 
 
-def test_an_utterance_that_is_its_own_speaker_has_none(directory):
+def test_an_utterance_that_is_named_as_its_speaker_has_none(directory):
     folder = directory("x a.wav\ny a.wav\n", utt2lang="x en\ny de\n", utt2spk="x x\ny ann\n")
-    assert [own.speakers for own in check_data_dir(folder).languages] == [1, 0, 1]
+    assert [totals.speakers for totals in check_data_dir(folder).languages] == [1, 0, 1]
 
 
 def test_says_when_there_are_no_speakers(directory):
@@ -60,7 +60,7 @@ def test_every_problem_at_once(directory, tmp_path):
         "utt2lang:2: 'a' is already on line 1",
         "utt2lang:7: 'stray' has no audio",
         "segments:6: 'f' has no language",
-        "segments:4: 'r 2 1' is not a stretch of audio",
+        "segments:4: 'r 2 1' is not a valid segment",
         "segments:5: the recording 'other' is not in wav.scp",
         "segments:1: 'a' runs past the end",
         "segments:6: 'f' asks for channel 1 of 1",

@@ -7,7 +7,7 @@ import soundfile
 from phonolid.audio.source import Source
 from phonolid.base.errors import PhonolidError, ProblemsError
 from phonolid.corpus.datadir import read_data_dir
-from phonolid.corpus.importing import import_corpus
+from phonolid.corpus.tools.importing import import_corpus
 
 
 def record(folder, *names):
@@ -27,7 +27,7 @@ def test_folders_become_speaker_disjoint_splits(tmp_path):
     (tmp_path / "in/en/clip.xyz").touch()
     notes = import_corpus(tmp_path / "in", tmp_path / "out").notes
     splits = [read_data_dir(tmp_path / "out" / name) for name in ("train", "dev", "test")]
-    assert sorted("".join(u.speaker for u in own) for own in splits) == ["aaaa", "bbbb", "cccc"]
+    assert sorted("".join(u.speaker for u in part) for part in splits) == ["aaaa", "bbbb", "cccc"]
     assert notes == ["Files that were passed over, since their names do not end like audio: en/clip.xyz."]
 
 

@@ -1,0 +1,1 @@
+"""What `phonolid data` does: import, check and rework data directories."""
