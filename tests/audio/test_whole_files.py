@@ -231,6 +231,13 @@ def test_a_playlist_opens_no_other_file(shell, name, text):
         read(name)
 
 
+@pytest.mark.parametrize("name", ["-x.mp3", "pipe:0.mp3", "a%03d é?.mp3", "\udcff.mp3"])
+def test_a_name_is_only_a_name(shell, name):
+    shell("ffmpeg -i b.wav x.mp3")
+    os.rename("x.mp3", name)
+    assert pitches(read(name)[0][:, 0]) == [1000] * 4
+
+
 def test_a_video_without_sound_says_so(shell):
     shell(f"ffmpeg {VIDEO.format(2)} x.mp4")
     with pytest.raises(AudioError, match="no audio track"):

@@ -1,4 +1,4 @@
-"""Open compressed audio and video with PyAV. It can read only the bytes that it is given: no other file or URL."""
+"""Open compressed audio and video with PyAV."""
 
 import io
 import os
@@ -18,10 +18,10 @@ from phonolid.audio.recording import Audio, Extent
 from phonolid.audio.tracks import Track
 from phonolid.base.errors import AudioError
 
-# Playlists are left out, since they name other files.
+# Playlists are left out, since they would let a file open other files or URLs.
 _FORMATS = """aac ac3 aiff amr ape asf au avi caf dss dts eac3 flac flv g722 g729 gsm ircam matroska mov mp3 mpeg mpegts
     mxf nistsphere ogg rm shn sox tta voc w64 wav wv""".split()
-_OPTIONS = {"format_whitelist": ",".join(_FORMATS), "protocol_whitelist": "none"}
+_OPTIONS = {"format_whitelist": ",".join(_FORMATS), "protocol_whitelist": "file"}
 # These have no header to describe their tracks, so audio that starts late takes a longer search.
 _HEADERLESS = ("mpegts", "mpeg", "flv")
 _LONG_SEARCH = {"analyzeduration": str(3600 * av.time_base), "probesize": str(200 << 20)}
@@ -66,12 +66,11 @@ class _ByteRange:
 def container_audio(file: IO[bytes], start: int, end: int, stack: ExitStack, format_name: str | None = None) -> Audio:
     """Every audio track between two offsets of a file."""
     options: dict[str, str] = {}
-    # A file on disk is read without running any Python. A temporary file cannot be opened again.
+    # FFmpeg reads a file on disk by itself, which is faster. A temporary file has no name to give it.
     is_whole_file = isinstance(file, io.BufferedReader) and (start, end) == (0, os.fstat(file.fileno()).st_size)
 
     def reopen() -> InputContainer:
-        view = stack.enter_context(io.FileIO(file.name)) if is_whole_file else _ByteRange(file, start, end)
-        return _open(view, format_name, options)
+        return _open(f"file:{file.name}" if is_whole_file else _ByteRange(file, start, end), format_name, options)
 
     container = stack.enter_context(reopen())
     if container.format.name in _HEADERLESS and not 0 < len(_decodable(container)) == len(container.streams.audio):
@@ -81,6 +80,8 @@ def container_audio(file: IO[bytes], start: int, end: int, stack: ExitStack, for
     indexes, extent = _describe(container)
     unused = [container]
     tracks = [Track(container, index, extent, lambda: unused.pop() if unused else reopen(), stack) for index in indexes]
+    if not is_whole_file:  # it may be one of thousands of parts
+        unused.pop().close()
     return side_by_side([Audio(t.rate, t.channels, t.read_from, t.count_samples, [extent]) for t in tracks])
 
 
