@@ -1,4 +1,4 @@
-"""MFCC as Kaldi defines it, with normalisation, deltas and splicing."""
+"""MFCC as Kaldi defines it, with normalisation and splicing."""
 
 import functools
 from typing import Literal, Self
@@ -109,15 +109,6 @@ def spliced(features: np.ndarray, left: int, right: int, step: int = 1) -> np.nd
     """Every `step`-th frame with its neighbours, side by side. The first and last frames are repeated."""
     frames = np.arange(0, len(features), step)[:, None] + np.arange(-left, right + 1)
     return features.take(frames, axis=0, mode="clip").reshape(len(frames), (left + right + 1) * features.shape[1])
-
-
-def delta_matrix(dimension: int, order: int = 2) -> np.ndarray:
-    """The matrix that turns frames spliced by 2 * `order` each way into what Kaldi's `add-deltas` gives."""
-    filters = [np.ones(1)]
-    for _ in range(order):
-        filters.append(np.convolve(filters[-1], np.arange(-2, 3) / 10))
-    taps = np.stack([np.pad(taps, 2 * (order - n)) for n, taps in enumerate(filters)])
-    return np.kron(taps, np.eye(dimension)).astype(np.float32)
 
 
 @kernel
