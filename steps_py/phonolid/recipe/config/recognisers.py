@@ -72,6 +72,8 @@ class BundledSettings(Entry):
     kind: Literal["bundled"]
     model: str | None = None
     name: str = "network"
+    sample_rate: int | None = Field(None, ge=4000, le=48000, multiple_of=200)
+    """Read the audio at this rate, with the same mel filters, for an encoder that needs a wider band."""
 
 
 RecogniserSettings = (

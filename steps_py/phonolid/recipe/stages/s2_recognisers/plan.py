@@ -10,7 +10,7 @@ from phonolid.recipe.config.data import DataSubset
 from phonolid.recipe.config.recognisers import MonophoneSettings
 from phonolid.recipe.stages.s0_data.plan import DataStage
 from phonolid.recipe.stages.s1_features import Features, FeatureStage, LabelledFeatures
-from phonolid.recipe.stages.s2_recognisers.bundled import plan_bundled
+from phonolid.recipe.stages.s2_recognisers.bundled import bundled_features, plan_bundled
 from phonolid.recipe.stages.s2_recognisers.gmm_hmm import Monophones, plan_monophones, plan_triphones
 from phonolid.recipe.stages.s2_recognisers.imported import plan_imported
 from phonolid.recipe.stages.s2_recognisers.merged import Merged
@@ -20,7 +20,6 @@ from phonolid.recipe.stages.s2_recognisers.pronounce import plan_pronunciations
 from phonolid.recipe.stages.s2_recognisers.recogniser import RecogniserStep
 from phonolid.recipe.stages.s2_recognisers.transcribed import Transcribed
 from phonolid.recipe.stages.stage import Stage
-from phonolid.system.recognisers import load_recogniser
 
 
 @dataclass
@@ -58,7 +57,7 @@ class RecogniserStage(Stage):
             case "imported":
                 return plan_imported(self.sources, settings, self.feature_settings(name))
             case "bundled":
-                return plan_bundled(self.sources, settings)
+                return plan_bundled(self.sources, settings, self.feature_settings(name))
             case "network":
                 return plan_network(self, settings)
 
@@ -97,7 +96,7 @@ class RecogniserStage(Stage):
                 if settings.kind == "imported":
                     features = imported.feature_settings(settings.dir, settings.mfcc_conf)
                 elif settings.kind == "bundled":
-                    features = load_recogniser(settings.name, settings.model).features
+                    features = bundled_features(settings)
                 elif settings.kind == "merged":
                     features, *others = set(map(self.feature_settings, settings.parts))
                     if others:
