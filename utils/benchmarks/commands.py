@@ -1,17 +1,20 @@
 """Features, and the commands besides `identify` and `run`."""
 
+import json
 import sys
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import soundfile
+from scipy.special import softmax
 
 from benchmarks.material import WAV_RATE, Material
 from benchmarks.timing import PHONOLID, Row, command_usage, processor_seconds, second_core
 from phonolid.base.files import write_lines
 from phonolid.decoder.features import FeatureSettings
 from phonolid.decoder.speech import find_speech
+from phonolid.identify.result import Result
 from phonolid.kaldi.workspace import Workspace
 
 _MILLION = 1_000_000
@@ -35,12 +38,25 @@ def _features(material: Material) -> Row:
     )
 
 
-def _teach(material: Material, minutes: int, *arguments: str) -> Row:
+def _labelled_folder(material: Material, minutes: float) -> Path:
     mean_seconds = np.mean([len(samples) for _, samples in material.clips]) / WAV_RATE
-    folder, _ = material.files(round(minutes * 60 / mean_seconds))
-    return second_core(
-        [*PHONOLID, *arguments, folder, "--force", "-o", material.folder / "taught.zip"], f"{minutes} minutes"
-    )
+    return material.files(round(minutes * 60 / mean_seconds))[0]
+
+
+def _adapt(material: Material, minutes: float, *arguments: str) -> Row:
+    output = ["--force", "-o", str(material.folder / "adapted.zip")]
+    return second_core([*PHONOLID, *arguments, _labelled_folder(material, minutes), *output], f"{minutes} minutes")
+
+
+def _beside_identify(material: Material, command: str, minutes: float = 60) -> Row:
+    folder = _labelled_folder(material, minutes)
+    ours, least = (command_usage([*PHONOLID, name, folder]) for name in (command, "identify"))
+    return Row(least.seconds / ours.seconds, f"the speed of `identify` on the same {minutes} minutes: {ours}")
+
+
+def _info(material: Material) -> Row:
+    ours, other = command_usage([*PHONOLID, "info"]), command_usage([*PHONOLID, "identify", material.files(1)[0]])
+    return Row(other.seconds / ours.seconds, f"the speed of `identify` on one clip: {ours}")
 
 
 def _beside_splitting(arguments: list[str | Path], tables: list[Path], what: str) -> Row:
@@ -74,6 +90,19 @@ def _evaluate(material: Material, count: int = _MILLION) -> Row:
     return _beside_splitting(["evaluate", scores, "--key", key], [scores, key], f"{count:,} trials of 14 languages")
 
 
+def _evaluate_output(material: Material, count: int = 20_000) -> Row:
+    output, key, languages = material.folder / "output.jsonl", material.folder / "key", [f"l{n}" for n in range(14)]
+    truth = np.arange(count) % 14
+    posteriors = softmax(np.random.default_rng(0).normal(size=(count, 14)) + 2 * np.eye(14)[truth], axis=1)
+    results = (
+        Result(f"u{n}", "ok", languages[row.argmax()], row.max(), dict(zip(languages, row, strict=True)), 5.0)
+        for n, row in enumerate(posteriors)
+    )
+    write_lines(output, (json.dumps(result.as_dict()) for result in results))
+    write_lines(key, (f"u{n} l{language}" for n, language in enumerate(truth)))
+    return _beside_splitting(["evaluate", output, "--key", key], [output, key], f"{count:,} lines, with intervals")
+
+
 def _help(material: Material) -> Row:
     ours, least = command_usage([*PHONOLID, "--help"]), command_usage([sys.executable, "-c", "import click"])
     return Row(least.seconds / ours.seconds, f"the speed of starting Python with click: {ours}")
@@ -81,8 +110,13 @@ def _help(material: Material) -> Row:
 
 ROWS: dict[str, Callable[[Material], Row]] = {
     "features": _features,
-    "train": lambda material: _teach(material, 120, "train"),
-    "enroll": lambda material: _teach(material, 10, "enroll", "--language", "new"),
+    "train": lambda material: _adapt(material, 120, "train"),
+    "enroll": lambda material: _adapt(material, 10, "enroll", "--language", "my-village"),
+    "enroll_accent": lambda material: _adapt(material, 5, "enroll", "--language", "en"),
+    "audit": lambda material: _beside_identify(material, "audit"),
+    "evaluate_audio": lambda material: _beside_identify(material, "evaluate"),
+    "evaluate_output": _evaluate_output,
+    "info": _info,
     "data_check": _data_check,
     "data_check_small": lambda material: _data_check(material, 1000),
     "data_import": _data_import,

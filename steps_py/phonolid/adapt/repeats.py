@@ -10,7 +10,8 @@ from phonolid.models.scorers.lda import WithinClassCovariance
 from phonolid.system.train_set import TrainExample
 
 _DIMENSION = 256
-_LEAST_COSINE = 0.75
+_LEAST_COSINE = 0.7
+"""An MP3 or GSM copy has about 0.9 with its original, and another clip of the same speaker under 0.3."""
 _LENGTH_TOLERANCE = 0.05
 _ROWS_AT_ONCE = 512
 
