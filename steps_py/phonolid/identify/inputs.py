@@ -9,7 +9,7 @@ from pathlib import Path
 
 from phonolid.audio.source import Source
 from phonolid.corpus.datadir import Utterance, read_data_dir, safe_id
-from phonolid.corpus.folders import is_audio, scan_folder
+from phonolid.corpus.folders import is_audio, walk_folder
 from phonolid.corpus.listing import Listing, Row
 
 PathLike = str | os.PathLike[str]
@@ -52,18 +52,20 @@ def on_channel(rows: Iterable[Row], channel: int | None) -> Iterator[Row]:
 
 
 def _folder_rows(name: str, note: Callable[[str], None]) -> Iterator[Row]:
-    def as_given(path: Path) -> str:
-        return os.path.join(name, *path.parts[depth:])
-
-    depth, scan = len(Path(name).parts), scan_folder(Path(name))
-    if count := len(scan.passed_over):
-        files = "1 file whose name does not" if count == 1 else f"{count:,} files whose names do not"
-        note(f"Passed over {files} end like audio: {as_given(scan.passed_over[0])}{' and others' * (count > 1)}")
-    if not scan.audio and not scan.unreadable:
+    found, passed_over, example = False, 0, ""
+    for entry in walk_folder(name):
+        if entry.is_audio or entry.problem:
+            found = True
+            yield as_row(entry.path, entry.problem)
+        else:
+            passed_over, example = passed_over + 1, example or entry.path
+    if passed_over == 1:
+        note(f"Passed over 1 file whose name does not end like audio: {example}")
+    elif passed_over:
+        note(f"Passed over {passed_over:,} files whose names do not end like audio: {example} and others")
+    if not found:
         hint = "give it as --data-dir" if Path(name, "wav.scp").exists() else "check the path"
         yield as_row(name, f"there are no audio files in this folder; {hint}")
-    yield from (as_row(as_given(path)) for path in scan.audio)
-    yield from (as_row(as_given(path), cause) for path, cause in scan.unreadable.items())
 
 
 def recording_ids(files: Sequence[Row], data_dir: Sequence[Row] = ()) -> list[str]:
