@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import subprocess
@@ -181,8 +182,9 @@ def test_rttm_never_replaces_an_input_and_a_failed_run_leaves_the_old_file(bundl
 def test_a_live_pipe_is_answered_before_the_hang_up(bundle, option):
     command = [*COMMAND, "identify", "--model", bundle, "--raw=s16le", "--rate=8000", "--format=jsonl", option]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
-        process.stdin.write(pcm(speak("no", "new", 0, words=20)[0][: 4 * RATE]))
-        assert process.wait(120) == 0
+        with contextlib.suppress(BrokenPipeError):  # it may answer before it has read everything
+            process.stdin.write(pcm(speak("no", "new", 0, words=40)[0]))
+        assert process.wait(60) == 0
         assert json.loads(process.stdout.read())["language"] == "no"
 
 

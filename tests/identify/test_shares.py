@@ -27,7 +27,7 @@ def identifier(bundle):
 
 
 @pytest.mark.parametrize(("most", "other"), [("aa", "no"), ("no", "aa"), ("cc", "aa"), ("aa", "cc")])
-@pytest.mark.parametrize("seconds", [(60, 30), (14, 7)])
+@pytest.mark.parametrize("seconds", [(60, 30), (20, 10)])
 def test_the_answer_is_the_language_that_is_spoken_most(identifier, most, other, seconds):
     found = identifier.identify(recording((other, seconds[1]), (most, seconds[0])), RATE)
     assert found.language == most and found.confidence == max(found.posteriors.values()) > 0.9

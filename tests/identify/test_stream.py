@@ -86,7 +86,7 @@ def test_until_gives_the_answer_for_the_audio_so_far_however_it_arrives(identifi
         stream.result()
     early = stream.result()
     assert stream.done and early == identifier.identify(call, RATE, until=0.9) == stream.finish()
-    assert early.language == "aa" and early.confidence >= 0.9 and 5 <= early.stopped_at == stream.seconds < 12
+    assert early.language == "aa" and early.confidence >= 0.9 and 5.5 <= early.stopped_at == stream.seconds < 12
     assert early.posteriors == identifier.identify(call[: round(early.stopped_at * RATE)], RATE).posteriors
 
 

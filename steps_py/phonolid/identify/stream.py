@@ -22,7 +22,7 @@ from phonolid.system.model import Model
 __all__ = ["Request", "Stream"]
 _BATCH_SECONDS = 0.1
 """Packets are gathered to this length, because converting each one would cost as much as recognising it."""
-_LEAST_EARLY_SECONDS = 1.0
+_LEAST_EARLY_SECONDS = 1.5
 """Of speech. Confidence from less is not reliable enough to stop on."""
 
 
