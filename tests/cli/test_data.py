@@ -39,6 +39,15 @@ def test_import_with_shares():
     assert "has no speaker of" in result.stderr and not Path("out/dev").exists()
 
 
+def test_import_from_a_manifest_and_from_a_data_directory():
+    Path("m.jsonl").write_text('{"audio_filepath": "2/a.wav", "label": "German", "offset": 1, "duration": 1.5}\n')
+    assert run("import m.jsonl one --audio-dir in/de --no-split").exit_code == 0
+    assert [(u.language, u.start, u.end) for u in read("one")] == [("de", 1, 2.5)]
+    assert run("import --data-dir all halves --shares train=50,test=50").exit_code == 0
+    assert sorted(u.id for u in read("halves/train") + read("halves/test")) == [u.id for u in read("all")]
+    assert run("import in out --data-dir all").exit_code == run("import out").exit_code == 2
+
+
 @pytest.mark.parametrize("shares", ["80,20", "train=0", "train=1,train=2", "../x=1", "train=nan"])
 def test_bad_shares(shares):
     result = run(f"import in out --shares {shares}")

@@ -69,6 +69,25 @@ def test_a_nemo_manifest(tmp_path):
     assert "no file 'gone.wav'" in rows[3].problem and "not a JSON object" in rows[4].problem
 
 
+@pytest.mark.parametrize(
+    ("text", "problem"),
+    [
+        ('{"audio_filepath": "a.wav", "label": "de", "offset": NaN, "duration": 1}', "'NaN' is not a time"),
+        ('{"audio_filepath": "a.wav", "label": NaN}', "no language"),
+        ('[{"audio_filepath": "a.wav", "label": "de"}]', "one object on each line"),
+    ],
+)
+def test_a_bad_line_of_a_manifest_is_not_guessed_at(tmp_path, text, problem):
+    write(tmp_path, {"a.wav": "", "m.json": text})
+    assert problem in read_labelled(tmp_path / "m.json").problems[0]
+
+
+def test_an_empty_list_is_refused(tmp_path):
+    write(tmp_path, {"list": "\n"})
+    with pytest.raises(PhonolidError, match="is empty"):
+        list(read_list(tmp_path / "list"))
+
+
 def test_a_hugging_face_folder_gives_labels_and_splits(tmp_path):
     files = dict.fromkeys(["train/data/a.wav", "test/b.wav", "test/extra.wav"], "")
     files["train/metadata.csv"] = "file_name,label,duration\ndata/a.wav,de,4\n"

@@ -78,10 +78,12 @@ class Listing:
                 yield _failed({}, f"{self.path}:{number_text}", cause)
 
     def _cells(self) -> Iterator[tuple[int, Cells | ValueError]]:
-        lines = read_lines(self.path)
+        lines = itertools.dropwhile(lambda pair: not pair[1].strip(), read_lines(self.path))
         first_lines = list(itertools.islice(lines, HEADER_SEARCH_LINES))
-        first = next((line.strip() for _, line in first_lines if line.strip()), "")
-        if re.match(r'\{\s*"', first):
+        if not first_lines:
+            raise PhonolidError(f"{self.path} is empty. List the audio in it.")
+        first = first_lines[0][1].strip()
+        if re.match(r'\{\s*"', first) or self.path.suffix.lower() in (".json", ".jsonl"):
             return self._manifest_cells(itertools.chain(first_lines, lines))
         if self._needs_language or not is_audio(first):
             if table := find_header(self.path, itertools.chain(first_lines, lines), self._is_header):
@@ -111,14 +113,14 @@ class Listing:
             self._folders.append("")  # NeMo also looks in the working folder
         for number, line in (pair for pair in lines if pair[1].strip()):
             try:
-                entry = json.loads(line, parse_constant=lambda _: None)
+                entry = json.loads(line, parse_constant=str)
                 values = [value.get("path") if isinstance(value, dict) else value for value in entry.values()]
             except (ValueError, AttributeError, RecursionError):
                 yield number, ValueError("the line is not a JSON object. Write one object on each line.")
                 continue
             cells = self._by_role(tuple(entry), ["" if value is None else str(value).strip() for value in values])
             if "audio_filepath" in entry:  # NeMo reads `duration` seconds even where there is no offset
-                cells.setdefault("start", "0")
+                cells.setdefault("start", str(entry.get("offset") or 0))
             yield number, cells
 
     def _by_role(self, header: tuple[str, ...], values: list[str]) -> Cells:
