@@ -1,14 +1,12 @@
-"""Find audio in folders, and take languages and speakers from the folders' names."""
+"""Find the audio in a folder."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from phonolid.audio.formats import AUDIO_SUFFIXES, suffix_of
-from phonolid.audio.source import Source
-from phonolid.base.errors import PhonolidError, refuse
-from phonolid.corpus.datadir import Utterance, case_clashes, safe_id, with_unique_ids
+from phonolid.base.errors import refuse
 
 DEEPEST_NESTING = 32
 _SYSTEM_FOLDERS = ("__MACOSX", "$RECYCLE.BIN", "System Volume Information", "lost+found", "@eaDir")
@@ -107,32 +105,3 @@ def _list_names(folder: str) -> tuple[list[str], set[str]]:
 
 def _is_visible(name: str) -> bool:
     return not name.startswith(".") and name not in _SYSTEM_FOLDERS
-
-
-def read_language_folders(folder: Path) -> list[Utterance]:
-    """From `LANGUAGE/SPEAKER/file` or `LANGUAGE/file`. Speaker folders of one name are one speaker in any language."""
-    files = _audio_with_names(folder)
-    refuse(
-        [f"{path} has no language. Move it into a folder named after one." for path, names in files if not names[1:]]
-    )
-    utterances = [_utterance(path, names[0], names[1:]) for path, names in files]
-    refuse(case_clashes(folder, (u.language for u in utterances)))
-    return with_unique_ids(utterances)
-
-
-def read_one_language(folder: Path, language: str) -> list[Utterance]:
-    """From `SPEAKER/file` or `file`."""
-    return with_unique_ids([_utterance(path, language, names) for path, names in _audio_with_names(folder)])
-
-
-def _audio_with_names(folder: Path) -> list[tuple[Path, tuple[str, ...]]]:
-    if not (paths := find_audio(folder)):
-        raise PhonolidError(f"{folder} holds no audio. Files must end in one of {' '.join(sorted(AUDIO_SUFFIXES))}.")
-    return [(path, path.parts[len(folder.parts) :]) for path in paths]
-
-
-def _utterance(path: Path, language: str, names: Sequence[str]) -> Utterance:
-    folders = names[:-1]
-    key = safe_id("-".join([*folders[:1], language, *folders[1:], path.stem]))
-    speaker = safe_id(folders[0]) if folders else None
-    return Utterance(key, Source(str(path)), safe_id(language), speaker, origin=str(path))
