@@ -86,7 +86,8 @@ def test_joined_wav_files_that_were_written_to_pipes(shell):
 
 def test_joined_transport_streams_restart_their_clock(shell):
     shell("ffmpeg -i b.wav 1.ts; ffmpeg -i a.wav 2.ts; cat 1.ts 2.ts > x.ts")
-    assert pitches(read("x.ts")[0][:, 0]) == [1000] * 4 + [400] * 10
+    samples, warning = read("x.ts")
+    assert (pitches(samples[:, 0]), warning) == ([1000] * 4 + [400] * 10, None)
     with open_audio(Source("x.ts")) as audio:
         assert pitches(np.concatenate(list(audio.blocks(RATE, 2, 6)))[:, 0]) == [1000, 1000, 400, 400]
 

@@ -118,7 +118,7 @@ def _describe(container: InputContainer) -> tuple[list[int], Extent]:
     extent = Extent()
     if len(indexes) < len(container.streams.audio):
         extent.damage = "one of its audio tracks cannot be decoded"
-    if container.duration and container.duration_estimation_method != "bitrate":
+    if container.duration and container.duration_estimation_method == "stream":  # the others are estimates
         seconds, codec = container.duration / av.time_base, container.streams.audio[0].codec_context
         is_pcm = codec and codec.name.startswith("pcm")
         extent.declared = None if is_pcm and is_placeholder(seconds * (codec.bit_rate or 0) / 8) else seconds
