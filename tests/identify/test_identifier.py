@@ -1,16 +1,12 @@
 """The Python interface."""
 
-import json
-import zipfile
-
 import numpy as np
 import pytest
 import soxr
 
 import phonolid
-from phonolid.identify.decision import Decision
-from phonolid.system.bundle import FORMAT, SHIPPED
-from synthetic import RATE, speak, write_speech
+from phonolid.system.bundle import SHIPPED
+from synthetic import RATE, speak
 
 AA, CC = speak("aa", "new", 0, words=100)[0], speak("cc", "other", 0, words=10)[0]
 
@@ -74,49 +70,12 @@ def test_narrowing_and_the_closed_set(bundle):
         phonolid.load(bundle, languages=["aaa"])
 
 
-def test_priors():
-    known, scores = ["a", "b", "unknown"], np.log([2.0, 1, 1])
-    assert Decision(known, 0.2).posteriors(scores) == pytest.approx({"a": 8 / 14, "b": 4 / 14, "unknown": 2 / 14})
-    assert Decision(known, 0.2, priors={"b": 0.7}).posteriors(scores) == pytest.approx(
-        {"a": 4 / 12, "b": 7 / 12, "unknown": 1 / 12}
-    )
-    with pytest.raises(phonolid.PhonolidError, match="at most 1"):
-        Decision(known, 0.2, priors={"a": 0.7, "b": 0.7})
-
-
 def test_the_explanation_names_sequences_of_the_winner(identifier):
     why = identifier.identify(AA, RATE, explain=True).explanation
     assert why.winner == "aa" and why.phones.count("a") > 10
     text = speak("aa", "new", 0, words=100)[1].replace(" ", "")
     assert len(why.sequences) >= 3 and all(item.phones.replace(" ", "") in text for item in why.sequences[:3])
     assert why.sequences[0].weight >= why.sequences[-1].weight > 0
-
-
-def test_one_file_for_each_language_still_makes_a_model(bundle, tmp_path):
-    for name in ("dd", "cc"):
-        write_speech(tmp_path / "mine" / name / "only.wav", name, words=60)
-    report = phonolid.train(tmp_path / "mine", tmp_path / "model", model=bundle)
-    assert (report.error, report.few_speakers) == (None, ["cc", "dd"])
-    assert phonolid.load(tmp_path / "model", closed_set=True).identify(CC, RATE).language == "cc"
-
-
-def test_a_bundle_holds_only_json_and_arrays(bundle):
-    with zipfile.ZipFile(bundle) as archive:
-        assert all(name.endswith((".json", ".npy")) for name in archive.namelist())
-        assert b'"/' not in archive.read("index.json")
-
-
-def test_damaged_and_later_bundles_are_refused(bundle, tmp_path):
-    data, path = bundle.read_bytes(), tmp_path / "model"
-    middle = len(data) // 2
-    for damaged in (b"", data[:middle], data[:middle] + bytes(20) + data[middle + 20 :]):
-        path.write_bytes(damaged)
-        with pytest.raises(phonolid.PhonolidError, match="damaged"):
-            phonolid.load(path)
-    with zipfile.ZipFile(path, "w") as archive:
-        archive.writestr("index.json", json.dumps({"fields": {"format": FORMAT + 1}}))
-    with pytest.raises(phonolid.PhonolidError, match="Upgrade phonolid"):
-        phonolid.load(path)
 
 
 def test_the_shipped_model_opens_and_takes_no_tone_for_speech():

@@ -11,7 +11,7 @@ import click
 
 from phonolid.base.errors import PhonolidError
 from phonolid.base.machine import ONE_THREAD, collect_garbage_seldom, ending_signals
-from phonolid.cli import data, diagnose, evaluate, identify, phones, run, train
+from phonolid.cli import audit, data, diagnose, evaluate, identify, info, phones, run, train
 
 
 class _Commands(click.Group):
@@ -37,14 +37,8 @@ def commands() -> None:
 
 
 for _command in (
-    identify.identify,
-    train.train,
-    train.enroll,
-    run.run,
-    data.data,
-    evaluate.evaluate,
-    diagnose.diagnose,
-    phones.phones,
+    *(identify.identify, phones.phones, diagnose.diagnose, audit.audit, evaluate.evaluate),
+    *(train.train, train.enroll, info.info, run.run, data.data),
 ):
     commands.add_command(_command)
 
