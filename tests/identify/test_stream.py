@@ -65,7 +65,7 @@ def test_polling_decodes_little_more_than_the_audio(identifier, decoded_seconds,
         stream.feed(packet)
         so_far = stream.result()
         if stream.seconds > 4:
-            assert so_far.language == "aa" and 0.65 * stream.seconds < so_far.speech_seconds < stream.seconds
+            assert so_far.language == "aa" and 0.7 * stream.seconds - 1.2 < so_far.speech_seconds < stream.seconds
     assert sum(decoded_seconds) < most_passes * seconds and len(decoded_seconds) < 25
     assert stream.result() == stream.finish() == identifier.identify(CALL[: seconds * RATE], RATE)
 

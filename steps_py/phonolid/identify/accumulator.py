@@ -1,7 +1,7 @@
 """Gather one channel's statistics chunk by chunk, in constant memory."""
 
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -33,16 +33,21 @@ def decode_chunk(model: Model, chunk: Chunk, speech: Speech | None = None, timel
     speech = speech or extract_speech(chunk, model.features).speech
     for_shares, for_timeline = share_spans(speech), window_spans(speech) if timeline else []
     rows = model.tokenize([replace(speech, spans=(slice(None), *for_shares, *for_timeline))])
-    stats = rows_of(rows, np.arange(1)) if for_shares or for_timeline else rows
-    share_windows = rows_of(rows, 1 + np.arange(len(for_shares))) if for_shares else stats
+    stats = _rows(rows, 0, 1) if for_shares or for_timeline else rows
+    share_windows = _rows(rows, 1, len(for_shares)) if for_shares else stats
     timeline_windows = None
     if timeline:
         moments = chunk.start + np.flatnonzero(speech.kept) / FRAMES_PER_SECOND
         is_speech = np.all([token_stats.is_speech[0] for token_stats in rows.values()], axis=0)
         spoken = (moments[span][is_speech[span]] for span in for_timeline)
         times = [(float(at[0]), float(at[-1]) + 1 / FRAMES_PER_SECOND) if len(at) else None for at in spoken]
-        timeline_windows = Windows(rows_of(rows, 1 + len(for_shares) + np.arange(len(times))), times)
+        timeline_windows = Windows(_rows(rows, 1 + len(for_shares), len(times)), times)
     return DecodedChunk(chunk, speech, stats, seconds_of(stats), share_windows, timeline_windows)
+
+
+def _rows(stats: StatsByTokenizer, first: int, count: int) -> StatsByTokenizer:
+    """Sparse tables are sliced several times faster than they are indexed."""
+    return rows_of(stats, cast(np.ndarray, slice(first, first + count)))
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,9 @@ from phonolid.identify.channels import ChannelStats
 from phonolid.identify.result import Request, Result
 from phonolid.identify.timeline import WINDOW_SECONDS
 
-SETTLED_SECONDS = 3.0
+_SETTLED_SECONDS = 3.0
 """A shorter chunk gives poor statistics, so it is decoded again with the audio that follows it."""
-_POLL_GROWTH, _SHORTEST_POLL_STEP = 1 / 3, 1.0
+_POLL_GROWTH, _SHORTEST_POLL_STEP = 0.3, 1.0
 _LOOK_GROWTH, _SHORTEST_LOOK_STEP, _LONGEST_LOOK_STEP = 1 / 6, 0.5, 2.0
 _SHORTEST_STEP = 0.25
 
@@ -57,7 +57,7 @@ class Preview:
 
     def settle(self, snapshot: Snapshot) -> None:
         """Go on from `snapshot`, which covers all the audio so far."""
-        if snapshot.position >= SETTLED_SECONDS * self._rate:
+        if snapshot.position >= _SETTLED_SECONDS * self._rate:
             self._settled, self._tail = snapshot, []
         self.show(snapshot)
 
@@ -69,7 +69,7 @@ class Preview:
         if length == CHUNK_SECONDS * self._rate and self.start % length == 0:
             self.decoded.update({chunk_key(decoded.chunk): decoded for decoded in chunks})
         self.show(Snapshot(stats.plus(chunks), self.start + length, is_exact=not self.start))
-        if length >= SETTLED_SECONDS * self._rate:
+        if length >= _SETTLED_SECONDS * self._rate:
             self._settled, self._tail = self.latest, [tail[length:].copy()]
 
     def _step_seconds(self, stats: ChannelStats) -> float:
@@ -78,7 +78,7 @@ class Preview:
         if request.until:
             step = min(max(_LOOK_GROWTH * speech, _SHORTEST_LOOK_STEP), _LONGEST_LOOK_STEP)
         else:
-            step = min(max(_POLL_GROWTH * speech, _SHORTEST_POLL_STEP), CHUNK_SECONDS)
+            step = min(_SHORTEST_POLL_STEP + _POLL_GROWTH * speech, CHUNK_SECONDS)
         if request.timeline:
             step = min(step, WINDOW_SECONDS)
         if request.max_seconds and not stats.accumulators[stats.busiest].is_full(request.max_seconds):

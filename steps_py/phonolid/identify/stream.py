@@ -20,7 +20,7 @@ from phonolid.models.scores import UNKNOWN
 from phonolid.system.model import Model
 
 __all__ = ["Request", "Stream"]
-_BATCH_SECONDS = 0.1
+_BATCH_SECONDS = 0.2
 """Packets are gathered to this length, because converting each one would cost as much as recognising it."""
 _LEAST_EARLY_SECONDS = 1.5
 """Of speech. Confidence from less is not reliable enough to stop on."""
@@ -126,8 +126,8 @@ class Stream:
         return self._final
 
     def _is_stale(self, position: int) -> bool:
-        """Whether so much audio has come since then that decoding the last chunk whole costs at most twice as much."""
-        return 2 * (self._position - position) >= min(self._position, LONGEST_CHUNK_SECONDS * self._rate)
+        """Whether the audio that has come since then is over half of what an exact answer has to decode."""
+        return 2 * (self._position - position) > min(self._position, LONGEST_CHUNK_SECONDS * self._rate)
 
     def _convert_bytes(self) -> None:
         if whole := len(self._bytes) - len(self._bytes) % self._frame_bytes:
