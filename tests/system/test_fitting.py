@@ -1,4 +1,4 @@
-"""Each fitted part learns from outputs that the part before it gave for speakers it had not heard."""
+"""Each fitted part learns from outputs that the part before it gave for speakers outside its training data."""
 
 import numpy as np
 import pytest
@@ -36,8 +36,8 @@ def test_calibration_is_not_fooled_by_a_back_end_that_memorises():
 def test_folds_never_split_a_speaker(spoken):
     everyone = [*spoken, *((language, 100 + n) for language in "abxyz" for n in range(2))]
     listed = [
-        TrainExample(str(n), language, f"s{voice}", str(n), 5, Roles(background=language > "w"))
-        for n, (language, voice) in enumerate(everyone)
+        TrainExample(str(n), language, f"s{speaker}", str(n), 5, Roles(background=language > "w"))
+        for n, (language, speaker) in enumerate(everyone)
     ]
     rows = make_folds(listed, 3)
     assert len({(row.speaker, fold) for row, fold in zip(listed, rows.folds, strict=True)}) == len(

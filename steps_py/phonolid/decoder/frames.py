@@ -1,4 +1,4 @@
-"""What a recogniser hears in a chunk before any search, and the sums that describe any span of it."""
+"""A recogniser's output on a chunk before any search, and the statistics that describe any span of it."""
 
 import functools
 from typing import NamedTuple
@@ -13,26 +13,29 @@ _PHONE_DIMENSION, _LAG_DIMENSION, _LAG = 64, 48, 3
 
 
 class NnetOutput(NamedTuple):
-    """What a network makes of each step of speech."""
+    """One row for each step of speech."""
 
     phones: np.ndarray
     """Posteriors. The first phone is silence."""
-    classes: np.ndarray
-    """Posteriors of its finest classes."""
+    activations: np.ndarray
+    """Of some hidden units or, with `lagged`, the posteriors of the finest states."""
     embeddings: np.ndarray
+    lagged: bool
+    """Whether it has the statistics of format 1: raw scatter matrices, within a step and across `_LAG` steps."""
 
-    def sums(self) -> tuple[np.ndarray, ...]:
-        """How often each fine class occurs, how each phone sounds, and how sounds go together and follow each other."""
-        phones, classes, embeddings = self
-        sounding = 1 - phones[:, 0]
-        by_phone = np.column_stack([phones.sum(axis=0), phones.T @ embeddings[:, :_PHONE_DIMENSION]])
-        mass = sounding.sum(keepdims=True)
-        centred = embeddings - sounding @ embeddings / max(mass[0], 1)
-        weighted = centred * sounding[:, None]
-        together = (weighted.T @ centred).take(_upper_triangle(centred.shape[1]))
-        following = weighted[:-_LAG, :_LAG_DIMENSION].T @ centred[_LAG:, :_LAG_DIMENSION]
-        occupancy = sounding @ classes
-        return occupancy[:, None], by_phone, np.append(mass, together)[None], np.append(mass, following)[None]
+    def stats(self) -> tuple[np.ndarray, ...]:
+        """The summed activations, the embeddings summed for each phone, and their scatter."""
+        weights = 1 - self.phones[:, 0]
+        by_phone = np.column_stack([self.phones.sum(axis=0), self.phones.T @ self.embeddings[:, :_PHONE_DIMENSION]])
+        mass = weights.sum(keepdims=True)
+        centred = self.embeddings - weights @ self.embeddings / max(mass[0], 1)
+        weighted = centred * weights[:, None]
+        scatter = (weighted.T @ centred).take(upper_triangle(centred.shape[1]))
+        occupancy = (weights @ self.activations)[:, None]
+        if not self.lagged:
+            return occupancy, by_phone, scatter
+        across = weighted[:-_LAG, :_LAG_DIMENSION].T @ centred[_LAG:, :_LAG_DIMENSION]
+        return occupancy, by_phone, np.append(mass, scatter)[None], np.append(mass, across)[None]
 
 
 class Frames(NamedTuple):
@@ -47,16 +50,17 @@ class Frames(NamedTuple):
         return len(self.loglikes) / FRAMES_PER_SECOND
 
     def sums(self) -> tuple[np.ndarray, ...]:
-        """As one row of `Counts.sums`."""
-        return self.steps.sums() if self.steps else ()
+        """As one row of `Counts.first_order_stats`."""
+        return self.steps.stats() if self.steps else ()
 
     def during(self, span: slice) -> "Frames":
-        """`stretch` counts the frames that the recogniser was given."""
+        """`span` counts the frames that the recogniser was given."""
         if not self.steps:
             return Frames(self.loglikes[span], self.is_speech[span])
-        own = rows_during(span, self.is_speech, STRIDE)
-        steps = NnetOutput(*(values[own] for values in self.steps))
-        return Frames(self.loglikes[STRIDE * own.start : STRIDE * own.stop], self.is_speech[span], steps)
+        rows = rows_during(span, self.is_speech, STRIDE)
+        phones, activations, embeddings, lagged = self.steps
+        steps = NnetOutput(phones[rows], activations[rows], embeddings[rows], lagged)
+        return Frames(self.loglikes[STRIDE * rows.start : STRIDE * rows.stop], self.is_speech[span], steps)
 
 
 def rows_during(span: slice, is_speech: np.ndarray, stride: int) -> slice:
@@ -66,5 +70,6 @@ def rows_during(span: slice, is_speech: np.ndarray, stride: int) -> slice:
 
 
 @functools.cache
-def _upper_triangle(size: int) -> np.ndarray:
+def upper_triangle(size: int) -> np.ndarray:
+    """Positions in a flattened square matrix."""
     return np.flatnonzero(np.triu(np.ones((size, size))))

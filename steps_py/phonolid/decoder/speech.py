@@ -27,7 +27,7 @@ class Speech:
     """For each frame of the audio, whether it is in `features`."""
     samples: np.ndarray | None = None
     spans: tuple[slice, ...] = (slice(None),)
-    """Of `features`. The chunk is heard once, and each of these gives a row of counts."""
+    """Of `features`. The chunk is decoded once, and each of these gives a row of counts."""
 
     @property
     def seconds(self) -> float:

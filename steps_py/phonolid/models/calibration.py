@@ -50,8 +50,9 @@ def log_length(seconds: np.ndarray) -> np.ndarray:
 
 def balanced_weights(labels: np.ndarray) -> np.ndarray:
     """Row weights with mean 1 under which every class counts the same."""
-    sizes = np.bincount(labels)
-    return len(labels) / np.count_nonzero(sizes) / sizes[labels]
+    from sklearn.utils.class_weight import compute_sample_weight  # slow to import
+
+    return compute_sample_weight("balanced", labels)
 
 
 def fit_affine_calibrator(

@@ -22,15 +22,16 @@ class Counts:
     ngrams: tuple[csr_array, ...]
     """For each order n from 1, [rows, len(symbols) ** n]. The last symbol varies fastest."""
     first_order_stats: tuple[np.ndarray, ...] = ()
-    """From a network: blocks of [rows, classes, 1 + dimension], each class's frames and their summed vectors."""
+    """Blocks of [rows, classes, 1 + dimension]: each class's occupancy and its summed vectors. A block with no axis
+    of classes holds the upper triangle of a scatter matrix."""
 
     @classmethod
     def of_sequences(cls, symbols: tuple[str, ...], sequences: Sequence[np.ndarray], order: int) -> "Counts":
         rows = np.repeat(np.arange(len(sequences)), [len(sequence) for sequence in sequences])
-        said = np.concatenate([np.empty(0, np.int64), *sequences])
-        columns, ngrams = said, []
+        indices = np.concatenate([np.empty(0, np.int64), *sequences])
+        columns, ngrams = indices, []
         for n in range(order):
-            columns = columns[:-1] * len(symbols) + said[n:] if n else said
+            columns = columns[:-1] * len(symbols) + indices[n:] if n else indices
             within = rows[n:] == rows[: len(columns)]
             entries = (
                 np.ones(within.sum(), np.float32),

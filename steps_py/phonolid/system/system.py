@@ -57,8 +57,8 @@ class Members:
 
 def side_by_side(members: Sequence[Scores], languages: Sequence[str]) -> np.ndarray:
     """[rows, members, languages], with NaN where a member lacks a language."""
-    heard = [replace(own, values=np.nan_to_num(own.values)) for own in members]
-    return np.stack([own.columns(languages).values for own in heard], axis=1)
+    filled = [replace(scores, values=np.nan_to_num(scores.values)) for scores in members]
+    return np.stack([scores.columns(languages).values for scores in filled], axis=1)
 
 
 @storable("System", "languages front backend calibration")

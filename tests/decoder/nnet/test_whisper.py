@@ -4,7 +4,7 @@ import pytest
 
 from phonolid.decoder.nnet.whisper import EncoderSettings, WhisperEncoder
 from phonolid.decoder.nnet.whisper_files import WhisperFiles
-from phonolid.decoder.nnet.whisper_input import log_mels
+from phonolid.decoder.nnet.whisper_input import SILENT_LEVEL, log_mels
 from synthetic import RATE, speak
 from whisper_stand_in import WIDTH, write_whisper
 
@@ -22,12 +22,15 @@ def test_the_graph_computes_a_whisper_layer_on_the_real_length(tmp_path, dtype):
     assert ours.shape == (101, WIDTH) and relative_error(ours, wanted) < 0.04
 
 
-def test_the_language_head_attends_to_each_span_alone(tmp_path):
-    plain, spans = write_whisper(tmp_path, 0), [slice(None), slice(0, 3), slice(50, 52)]
+def test_the_language_head_attends_to_each_span_and_the_silence_after(tmp_path):
+    plain, spans = write_whisper(tmp_path, 0), [slice(None), slice(0, 3), slice(50, 101)]
     encoder = WhisperEncoder(WhisperFiles(tmp_path), EncoderSettings(layers=[2], language_head=True))
-    (last_layer,), logits = encoder(SPEECH, RATE, FRAMES, spans)
-    wanted = np.array([plain.language_logits(last_layer[span]) for span in spans])
-    assert relative_error(logits, wanted) < 0.05 < relative_error(logits[::-1], wanted) / 2
+    layers, logits = encoder(SPEECH, RATE, FRAMES, spans)
+    mels = np.pad(log_mels(SPEECH, RATE, FRAMES, 80), [(0, 60), (0, 0)], constant_values=SILENT_LEVEL)
+    speech, silence = np.split(plain.encoder_layers(mels)[-1], [101])
+    wanted = np.array([plain.language_logits(np.vstack([speech[span], silence])) for span in spans])
+    assert layers[0].shape == speech.shape
+    assert relative_error(logits, wanted) < 0.05 < relative_error(logits[::-1], wanted[[1, 1, 0]])
 
 
 def test_a_tone_lands_in_its_mel_band_at_any_rate_and_gain():

@@ -56,16 +56,16 @@ def forward(weights: Weights, dilations: tuple[int, ...], inputs: np.ndarray) ->
 def _with_neighbours(values: np.ndarray, dilation: int) -> np.ndarray:
     """The steps before, at and after each step, side by side. The first and last stand in for those beyond the ends."""
     context = array_module(values).empty((len(values), 3, values.shape[1]), dtype=values.dtype)
-    context[:dilation, 0], context[dilation:, 0] = values[0], values[:-dilation]
+    context[:dilation, 0], context[dilation:, 0] = values[:1], values[:-dilation]
     context[:, 1] = values
-    context[:-dilation, 2], context[-dilation:, 2] = values[dilation:], values[-1]
-    return context.reshape(len(values), -1)
+    context[:-dilation, 2], context[-dilation:, 2] = values[dilation:], values[-1:]
+    return context.reshape(len(values), 3 * values.shape[1])
 
 
-@storable("Network", "weights dilations log_priors centre whitener")
+@storable("Network", "weights dilations log_priors centre whitener pooled_blocks")
 @dataclass(frozen=True)
 class Network:
-    """Head 0 tells speech from other sound. Head 1 gives the phone loop's states, and the last the finest classes."""
+    """Head 0 tells speech from other sound. Head 1 gives the phone loop's states, and any others finer ones."""
 
     weights: Weights
     dilations: tuple[int, ...]
@@ -74,31 +74,34 @@ class Network:
     centre: np.ndarray
     whitener: np.ndarray
     """With `centre`, maps the top layer to its principal components, largest first."""
+    pooled_blocks: int = 0
+    """How many of the last blocks have their hidden units summed. Format 1 sums its finest states' posteriors."""
 
     @functools.cached_property
     def _weights(self) -> Weights:
         return {name: values.astype(np.float32) for name, values in self.weights.items()}
 
-    def top_layer(self, features: np.ndarray) -> np.ndarray:
-        stream, _ = forward(self._weights, self.dilations, spliced(features, INPUT_CONTEXT, INPUT_CONTEXT, STRIDE))
-        return unit_rms(stream)[0]
-
     def forward(self, features: np.ndarray) -> Frames:
-        top = self.top_layer(features) if len(features) else np.empty((0, len(self.centre)), np.float32)
+        inputs = spliced(features, INPUT_CONTEXT, INPUT_CONTEXT, STRIDE)
+        stream, traces = forward(self._weights, self.dilations, inputs)
+        top = unit_rms(stream)[0]
         is_speech = self._find_speech(top)
-        top = top[is_speech]
+        rows = slice(None) if is_speech.all() else is_speech  # a slice copies nothing
+        top = top[rows]
         logits = self._logits(top, 1)
         phones = _softmax(logits).reshape(len(top), *self.log_priors.shape).sum(axis=2)
-        finest = sum(name.startswith("head_bias") for name in self.weights) - 1
-        steps = NnetOutput(
-            phones, _softmax(self._logits(top, finest) * _SOFTENING), (top - self.centre) @ self.whitener
-        )
+        if self.pooled_blocks:
+            activations = np.hstack([trace.hidden[rows] for trace in traces[-self.pooled_blocks :]])
+        else:
+            finest = sum(name.startswith("head_bias") for name in self.weights) - 1
+            activations = _softmax(self._logits(top, finest) * _SOFTENING)
+        steps = NnetOutput(phones, activations, (top - self.centre) @ self.whitener, lagged=not self.pooled_blocks)
         loglikes = np.repeat(logits - self.log_priors.ravel(), STRIDE, axis=0)
         return Frames(loglikes, np.repeat(is_speech, STRIDE)[: len(features)], steps)
 
     def equals(self, other: object) -> bool:
         return isinstance(other, Network) and all(
-            np.array_equal(own, other.weights.get(name, ())) for name, own in self.weights.items()
+            np.array_equal(values, other.weights.get(name, ())) for name, values in self.weights.items()
         )
 
     def _logits(self, top: np.ndarray, head: int) -> np.ndarray:

@@ -22,7 +22,8 @@ PARTS = 2
 _STEPS_PER_PART = 2304
 _LEARNING_RATE, _WARM_UP, _DECAY_SHARE = 4e-3, 30, 0.7
 _UPDATES_PER_CHECKPOINT = 100
-_EMBEDDING_DIMENSION, _EMBEDDING_STEPS = 96, 50_000
+_EMBEDDING_DIMENSION, _EMBEDDING_STEPS = 144, 50_000
+_POOLED_BLOCKS = 3
 
 
 class NetworkShape(Settings):
@@ -104,4 +105,6 @@ def finished_network(weights: Weights, dilations: tuple[int, ...], pool: Example
     # A small network is less sure of speech, and must not be held to a margin that it never reaches.
     usual_odds = np.median((top @ weights["head0"] + weights["head_bias0"]) @ [-1, 1])
     kept["head_bias0"][1] += max(0, SPEECH_LOG_ODDS - usual_odds / 2.5)
-    return Network(kept, dilations, log_priors, top.mean(axis=0), np.ascontiguousarray(whitener, np.float32))
+    return Network(
+        kept, dilations, log_priors, top.mean(axis=0), np.ascontiguousarray(whitener, np.float32), _POOLED_BLOCKS
+    )

@@ -15,10 +15,12 @@ from phonolid.base.storage import storable
 from phonolid.decoder.features import spliced
 from phonolid.decoder.nnet.onnx_graph import OnnxGraph
 from phonolid.decoder.nnet.whisper_files import WhisperFiles
-from phonolid.decoder.nnet.whisper_input import log_mels
+from phonolid.decoder.nnet.whisper_input import SILENT_LEVEL, log_mels
 
 STRIDE = 2
 _MOST_FRAMES = 3000
+_TRAILING_FRAMES = 60
+"""The language head has only met speech that silence follows, and is right more often with a little of it."""
 
 
 @storable("EncoderSettings", "model layers language_head")
@@ -66,6 +68,9 @@ class WhisperEncoder:
     ) -> Encoded:
         """Only the 10 ms `frames` that are listed are encoded. The language head attends to each span of steps."""
         mels = log_mels(samples, rate, frames[:_MOST_FRAMES], self._config["num_mel_bins"])
+        speech_steps = -(-len(mels) // STRIDE)
+        if self._settings.language_head:
+            mels = np.pad(mels, [(0, _TRAILING_FRAMES), (0, 0)], constant_values=SILENT_LEVEL)[:_MOST_FRAMES]
         steps = np.arange(0, len(mels), STRIDE)
         inputs = {
             "mels": spliced(mels, 1, 1)[None],
@@ -76,10 +81,10 @@ class WhisperEncoder:
             return Encoded([output[0] for output in self.session.run(None, inputs)], None)
         inputs["mask"] = np.full((len(spans), len(steps)), -1e4, np.float32)
         for mask, span in zip(inputs["mask"], spans, strict=True):
-            mask[span] = 0
+            mask[span] = mask[speech_steps:] = 0
         inputs["start"] = np.tile(self._start_token, (len(spans), 1))
         *layers, logits = self.session.run(None, inputs)
-        return Encoded([layer[0] for layer in layers], logits)
+        return Encoded([layer[0, :speech_steps] for layer in layers], logits)
 
     @functools.cached_property
     def session(self) -> Any:

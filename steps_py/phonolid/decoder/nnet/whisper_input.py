@@ -6,6 +6,8 @@ import numpy as np
 
 from phonolid.decoder.features import FRAMES_PER_SECOND
 
+SILENT_LEVEL = -0.75
+
 
 def log_mels(samples: np.ndarray, rate: int, frames: np.ndarray, bins: int) -> np.ndarray:
     """Whisper's input, at a fixed level. Its frames have bins 40 Hz apart at any rate, so nothing is resampled."""
@@ -16,7 +18,7 @@ def log_mels(samples: np.ndarray, rate: int, frames: np.ndarray, bins: int) -> n
     power = np.abs(np.fft.rfft(windows * np.hanning(length + 1)[:-1].astype(np.float32))) ** 2
     filters = _mel_filters(bins)[: power.shape[1]]
     logs = np.log10(power[:, : len(filters)] @ filters + 1e-20)
-    return ((np.maximum(logs - logs.max(), -8) + 5) / 4).astype(np.float32)
+    return np.maximum((logs - logs.max() + 5) / 4, SILENT_LEVEL).astype(np.float32)
 
 
 @functools.cache

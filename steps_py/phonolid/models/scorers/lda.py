@@ -1,6 +1,6 @@
-"""A linear Gaussian classifier for long vectors, which trains by streaming and can be taught new classes.
+"""A linear Gaussian classifier for long vectors, which trains by streaming and can be given new classes.
 
-All classes share one covariance: a few strong directions (voices, channels, words) over an even floor. A class is
+All classes share one covariance: a few strong directions (speakers, channels, words) over an even floor. A class is
 then only its mean, so adding one needs neither the other classes' data nor any refitting.
 """
 
@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, PositiveFloat
 
 from phonolid.base.storage import storable
 from phonolid.models.counts import Batch, Batches, Counts, stack_streams
@@ -117,11 +117,15 @@ class LdaScorer(Scorer):
     kind: Literal["lda"] = "lda"
     order: int = Field(2, ge=1, le=3)
     ngram_weight: float = Field(0.5, gt=0)
-    """Of each table of n-grams, beside a network's blocks of sums."""
+    """Of each table of n-grams, beside a network's blocks of statistics."""
+    stats_weights: tuple[PositiveFloat, ...] = ()
+    """Of those blocks, in order; by default 1."""
     directions: int = Field(160, ge=1)
     background_weight: float = Field(1.0, gt=0, le=1)
     """Of background rows in the covariance. Within a language that an encoder does not know, clips vary in the very
     directions that tell the targets apart."""
+    between_weight: float = Field(0, ge=0, le=1)
+    """Of the scatter between classes in the covariance. What many classes share is often their corpus."""
     floor: float = Field(1.5, ge=1)
     """The floor of the covariance, as a multiple of the variance along its weakest direction."""
 
@@ -138,7 +142,9 @@ class LdaScorer(Scorer):
         def by_variety() -> Iterator[Batch]:
             return (batch._replace(labels=np.searchsorted(keys, _variety_keys(batch))) for batch in batches())
 
-        fitted = self._fit_means(Vectoriser.fit(sample, self.order, self.ngram_weight), by_variety, len(keys))
+        fitted = self._fit_means(
+            Vectoriser.fit(sample, self.order, self.ngram_weight, self.sums_weights), by_variety, len(keys)
+        )
         return replace(fitted, class_of_mean=keys // _MOST_VARIETIES)
 
     def _fit_means(self, vectoriser: Vectoriser, batches: Batches, classes: int) -> LinearClasses:
@@ -147,23 +153,23 @@ class LdaScorer(Scorer):
             (dimension, min(self.directions + _SPARE_DIRECTIONS, dimension)), np.float32
         )
         for _ in range(_PASSES):  # subspace iteration: basis ← scatter · basis, made orthonormal again
-            sums, product = _ClassStats(classes, dimension), np.zeros_like(basis)
+            stats, product = _ClassStats(classes, dimension), np.zeros_like(basis)
             for batch in batches():
                 vectors = vectoriser(batch.streams)
-                product += vectors.T @ (vectors @ basis * sums.add(vectors, batch, self.background_weight)[:, None])
-            means, mass = sums.means(), sums.mass.sum(axis=0)
-            product -= means.T @ (means @ basis * mass[:, None])
+                product += vectors.T @ (vectors @ basis * stats.add(vectors, batch, self.background_weight)[:, None])
+            means, mass = stats.means(), stats.mass.sum(axis=0)
+            product -= means.T @ (means @ basis * (mass * (1 - self.between_weight))[:, None])
             squares, rotation = np.linalg.eigh(product.T.astype(np.float64) @ product)
             variances = np.sqrt(np.maximum(squares[::-1], 1e-12 * squares[-1] + 1e-30))
             basis = product @ (rotation[:, ::-1] / variances).astype(np.float32)
         # Few rows cannot show many directions.
-        count = min(self.directions, len(variances) - 1, max(sums.rows - classes, 0) // 4)
+        count = min(self.directions, len(variances) - 1, max(stats.rows - classes, 0) // 4)
         floor, strong = variances[count] * self.floor, variances[:count]
         discounts = np.maximum(1 - floor / (strong + floor - variances[count]), 0).astype(np.float32)
-        space = WithinClassCovariance(
+        covariance = WithinClassCovariance(
             vectoriser, means[mass > 0].mean(axis=0), QuantisedMatrix.of(basis[:, :count].T), discounts
         )
-        return sums.classes(space, None)
+        return stats.classes(covariance, None)
 
 
 class _ClassStats:
@@ -189,25 +195,28 @@ class _ClassStats:
     def means(self) -> np.ndarray:
         return self.sums.sum(axis=0) / (self.mass.sum(axis=0)[:, None] + np.float32(1e-9))
 
-    def classes(self, space: WithinClassCovariance, typical: float | None) -> LinearClasses:
+    def classes(self, covariance: WithinClassCovariance, typical: float | None) -> LinearClasses:
         """A mean from little speech is mostly noise, and far from the centre for that reason alone.
 
         The product of the two halves' means holds no noise, so it measures the signal. Each mean is shrunk to the
         share of it that is signal, which lets a class of one minute compete fairly with a class of ten hours.
         """
-        heard, has_halves = self.mass.max(axis=0) > 0, self.mass.min(axis=0) > 0
-        means = (self.means() - space.centre) * heard[:, None]
-        first, second = self.sums / (self.mass[:, :, None] + np.float32(1e-9)) - space.centre
-        weights = space.precision_times(means)
+        has_data, has_halves = self.mass.max(axis=0) > 0, self.mass.min(axis=0) > 0
+        means = (self.means() - covariance.centre) * has_data[:, None]
+        first, second = self.sums / (self.mass[:, :, None] + np.float32(1e-9)) - covariance.centre
+        weights = covariance.precision_times(means)
         distances = np.einsum("cd,cd->c", weights, means) + 1e-12
-        signals = np.einsum("cd,cd->c", space.precision_times(first), second)
+        signals = np.einsum("cd,cd->c", covariance.precision_times(first), second)
         if typical is None:
-            typical = float(np.median(signals[has_halves] if has_halves.any() else distances[heard]))
-            typical = max(typical, 0.1 * float(np.median(distances[heard])))
+            typical = float(np.median(signals[has_halves] if has_halves.any() else distances[has_data]))
+            typical = max(typical, 0.1 * float(np.median(distances[has_data])))
         signals = np.minimum(distances, np.where(has_halves, np.maximum(signals, _LEAST_SIGNAL * typical), typical))
         shrink = signals / distances
         return LinearClasses(
-            space, QuantisedMatrix.of(weights * shrink[:, None]), (-shrink * signals / 2).astype(np.float32), typical
+            covariance,
+            QuantisedMatrix.of(weights * shrink[:, None]),
+            (-shrink * signals / 2).astype(np.float32),
+            typical,
         )
 
 
