@@ -24,7 +24,7 @@ class CountStore:
     rows: TrainSet
 
     def batches(self, labels: np.ndarray, mask: np.ndarray | bool = True) -> Batches:
-        columns = labels, self.rows.seconds, self.rows.speakers, self.rows.background
+        columns = labels, self.rows.seconds, self.rows.speakers, self.rows.background, self.rows.varieties
         mask = mask & (labels >= 0)
         return lambda: (Batch(streams, *(column[rows] for column in columns)) for rows, streams in self._read(mask))
 
