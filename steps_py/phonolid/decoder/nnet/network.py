@@ -10,6 +10,7 @@ import numpy as np
 from phonolid.base.storage import storable
 from phonolid.decoder.features import spliced
 from phonolid.decoder.frames import STRIDE, Frames, NnetOutput
+from phonolid.decoder.nnet.integer_product import IntegerMatrix
 from phonolid.decoder.simd import kernel
 
 INPUT_CONTEXT = 4
@@ -78,8 +79,11 @@ class Network:
     """How many of the last blocks have their hidden units summed. Format 1 sums its finest states' posteriors."""
 
     @functools.cached_property
-    def _weights(self) -> Weights:
-        return {name: values.astype(np.float32) for name, values in self.weights.items()}
+    def _weights(self) -> dict[str, Any]:
+        return {
+            name: IntegerMatrix(values) if name.startswith(("expand", "reduce")) else values.astype(np.float32)
+            for name, values in self.weights.items()
+        }
 
     def forward(self, features: np.ndarray) -> Frames:
         inputs = spliced(features, INPUT_CONTEXT, INPUT_CONTEXT, STRIDE)
