@@ -4,7 +4,6 @@ python utils/call_accuracy.py --model open14 --data data/open14/test --unseen da
 """
 
 import itertools
-import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -22,7 +21,7 @@ from phonolid.identify.identifier import Identifier
 from phonolid.identify.result import Result
 from phonolid.system.bundle import DEFAULT_MODEL
 
-RATE, PACKET_SECONDS, POLL_SECONDS = 16000, 0.02, 0.5
+RATE, POLL_SECONDS = 16000, 0.5
 ONE_LANGUAGE = [(10,), (20,), (30,), (90,)]
 TWO_LANGUAGES = [(60, 30), (20, 10), (12, 6), (8, 4), (10, 5) * 4, (51, 9)]
 """Seconds of each turn. The languages alternate, and half of the recordings have their turns in reverse order."""
@@ -95,7 +94,7 @@ def shares(identifier: Identifier, clips: Clips, unseen: Clips | None, count: in
 def early_answers(model: str, clips: Clips, count: int, confidence: float) -> None:
     """Each call is in one of three languages that are drawn for it. A call in a fourth should get no early answer."""
     random, loaded = np.random.default_rng(0), phonolid.load(model).model
-    sets = {"clips": iter(clips.single(0)[:: max(len(clips.single(0)) // (8 * count), 1)])}
+    sets = {"clips": iter(clips.single(0))}
     sets |= {"calls of 20 s": clips.joined((20,), 4 * count), "calls in a fourth language": clips.joined((20,), count)}
     for name, recordings in sets.items():
         results: list[tuple[str, Result]] = []
@@ -115,19 +114,15 @@ def early_answers(model: str, clips: Clips, count: int, confidence: float) -> No
 
 def polled(identifier: Identifier, clips: Clips, count: int) -> None:
     for seconds in (10, 30, 60):
-        same, groups, cost = [], [], 0.0
+        same, groups = [], []
         for samples, (language,) in clips.joined((seconds,), count):
-            stream, began = identifier.stream(RATE, coding="s16le"), time.process_time()
-            data, size = (np.clip(samples, -1, 1) * 32767).astype("<i2").tobytes(), round(2 * RATE * PACKET_SECONDS)
-            for n, at in enumerate(range(0, len(data), size), 1):
-                stream.feed(data[at : at + size])
-                if n % round(POLL_SECONDS / PACKET_SECONDS) == 0:
-                    last = stream.result()
-            cost += time.process_time() - began
+            stream = identifier.stream(RATE)
+            for block in np.array_split(samples, round(seconds / POLL_SECONDS)):
+                stream.feed(block)
+                last = stream.result()
             same.append(last.language == stream.finish().language)
             groups.append(language)
         show(f"calls of {seconds} s: the last poll has the final language", same, groups)
-        print(f"calls of {seconds} s: {1000 * cost / seconds / len(same):.1f} ms of CPU for each second")
 
 
 @click.command(help=__doc__)

@@ -1,6 +1,7 @@
 """`identify`, from start to answer, against Whisper's detector and against real time."""
 
 import importlib.util
+import subprocess
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -9,6 +10,7 @@ from pathlib import Path
 from benchmarks.material import Material
 from benchmarks.timing import PHONOLID, Row, command_usage, second_core
 from phonolid.base.errors import PhonolidError
+from phonolid.system.bundle import DEFAULT_MODEL
 
 _IDENTIFY = [*PHONOLID, "identify"]
 _CLIPS = 569
@@ -26,11 +28,28 @@ with soundfile.SoundFile(sys.argv[1]) as file:
     for second in file.blocks(file.samplerate, dtype="int16"):
         for packet in numpy.array_split(second, 50):
             stream.feed(packet)
-stream.result()
+stream.finish()
+"""
+_POLLED_CALLS = """
+import io, sys, time, phonolid, soundfile, soxr
+calls, seconds, identifier = int(sys.argv[2]), int(sys.argv[3]), phonolid.load()
+speech, rate = soundfile.read(sys.argv[1], dtype="float32")
+soundfile.write(raw := io.BytesIO(), soxr.resample(speech, rate, 8000), 8000, "ULAW", format="RAW")
+data = raw.getvalue()
+starts = [n * (len(data) - 8000 * seconds) // calls for n in range(calls)]
+identifier.identify(data[:80000], 8000, coding="mulaw")
+began = time.process_time()
+streams = [identifier.stream(8000, coding="mulaw") for _ in starts]
+for at in range(160, 8000 * seconds + 1, 160):
+    for start, stream in zip(starts, streams):
+        stream.feed(data[start + at - 160 : start + at])
+        if at % 4000 == 0:
+            stream.result()
+print(time.process_time() - began)
 """
 
 
-def _warm(material: Material, model: str = "open14") -> Path:
+def _warm(material: Material, model: str = DEFAULT_MODEL) -> Path:
     """Caches compiled code and downloads."""
     folder, _ = material.files(1)
     command_usage([*_IDENTIFY, "--model", model, "--explain", folder])
@@ -70,6 +89,23 @@ def _long(material: Material, command: Sequence[str], hours: float = 1) -> Row:
     return Row(hours * 3600 / usage.seconds, f"real time on one core, one file of {hours:g} h: {usage}")
 
 
+def _resumed(material: Material, count: int = 1000) -> Row:
+    _warm(material)
+    folder, output = material.files(count)[0], material.folder / "resumed.jsonl"
+    command: list[str | Path] = [*_IDENTIFY, folder, "--output", output, "--resume"]
+    output.unlink(missing_ok=True)
+    first, again = command_usage(command), command_usage(command)
+    return Row(first.seconds / again.seconds, f"the speed of the first run, {count:,} WAV: {again} against {first}")
+
+
+def _polled(material: Material, seconds: int, calls: int = 200) -> Row:
+    """All calls at once, in packets of 20 ms of mu-law."""
+    _warm(material)
+    command = [sys.executable, "-c", _POLLED_CALLS, str(material.long_file(0.2)), str(calls), str(seconds)]
+    used = float(subprocess.run(command, capture_output=True, check=True).stdout)
+    return Row(calls * seconds / used, f"real time: {calls} calls of {seconds} s, polled twice a second: {used:.1f} s")
+
+
 ROWS: dict[str, Callable[[Material], Row]] = {
     "identify": partial(_against_whisper, model="open14", runtime="Transformers"),
     "identify_int8": partial(_against_whisper, model="open14", runtime="faster-whisper"),
@@ -80,6 +116,11 @@ ROWS: dict[str, Callable[[Material], Row]] = {
     "identify_mp3": partial(_files, command=_IDENTIFY, suffix="mp3"),
     "identify_python": partial(_files, command=[sys.executable, "-c", _FILES_FROM_PYTHON]),
     "identify_explain": partial(_files, command=[*_IDENTIFY, "--explain"]),
+    "identify_resume": _resumed,
+    "identify_until": partial(_files, command=[*_IDENTIFY, "--until", "0.95"]),
+    "identify_calls": partial(_polled, seconds=60),
+    "identify_short_calls": partial(_polled, seconds=10),
+    "phones": partial(_files, command=[*PHONOLID, "phones"]),
     "diagnose": partial(_files, command=[*PHONOLID, "diagnose"]),
     "identify_long": partial(_long, command=_IDENTIFY, hours=10),
     "identify_timeline": partial(_long, command=[*_IDENTIFY, "--timeline"]),
