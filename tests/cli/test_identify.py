@@ -163,7 +163,7 @@ def test_a_list_with_segments_and_a_missing_file(bundle, tmp_path):
     options = ["--list", "list.csv", "--audio-dir", "audio", "--rttm", "out.rttm"]
     missing, found = lines(bundle, *options, cwd=tmp_path, status=1)
     assert missing["error"].startswith("list.csv:2: there is no file") and not (tmp_path / "x").exists()
-    assert (found["file"], found["language"]) == ("a.wav", "cc")
+    assert (found["file"], found["offset"], found["language"]) == ("a.wav", 20, "cc")
     _, recording, channel, start, length, *_ = (tmp_path / "out.rttm").read_text().split()
     assert (recording, channel, float(start), float(length)) == pytest.approx(("a", "1", 20, 5), abs=0.4)
 
@@ -181,6 +181,7 @@ def test_rttm_never_replaces_an_input_and_a_failed_run_leaves_the_old_file(bundl
 @pytest.mark.parametrize("option", ["--max-seconds=3", "--until=0.9"])
 def test_a_live_pipe_is_answered_before_the_hang_up(bundle, option):
     command = [*COMMAND, "identify", "--model", bundle, "--raw=s16le", "--rate=8000", "--format=jsonl", option]
+    command += ["--closed-set"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
         with contextlib.suppress(BrokenPipeError):  # it may answer before it has read everything
             process.stdin.write(pcm(speak("no", "new", 0, words=40)[0]))

@@ -49,6 +49,17 @@ def test_only_what_is_missing_is_done(identifier, files, tmp_path):
     assert [json.loads(line)["language"] for line in output.read_text().splitlines()] == ["cc", None, "aa"]
 
 
+@pytest.mark.parametrize("name", ["out.jsonl", "out.tsv"])
+def test_a_segment_whose_line_was_deleted_is_done_again(identifier, files, tmp_path, name):
+    (tmp_path / "list.csv").write_text("path,offset,duration\ntwo.wav,0,0.7\ntwo.wav,0.75,0.7\n")
+    rows = list(phonolid.read_list(tmp_path / "list.csv", files[1].parent))
+    identifier.write_results(rows, output := tmp_path / name, jobs=1)
+    *header, first, second = output.read_text().splitlines(keepends=True)
+    output.write_text("".join([*header, second]))
+    identifier.write_results(rows, output, resume=True, jobs=1)
+    assert output.read_text() == "".join([*header, second, first]) and "0.75" in second
+
+
 def test_models_and_options_are_never_mixed(bundle, identifier, files, tmp_path):
     identifier.write_results(files[:1], output := tmp_path / "out", jobs=1)
     before = output.read_bytes()

@@ -14,7 +14,8 @@ from phonolid.system.bundle import DEFAULT_MODEL
 
 _IDENTIFY = [*PHONOLID, "identify"]
 _CLIPS = 569
-_PEERS = {"open14": "openai/whisper-tiny", "open14-neural": "openai/whisper-base"}
+_NEURAL_MODEL = f"{DEFAULT_MODEL}-neural"
+_PEERS = {DEFAULT_MODEL: "openai/whisper-tiny", _NEURAL_MODEL: "openai/whisper-base"}
 _FILES_FROM_PYTHON = """
 import sys, pathlib, phonolid
 identifier = phonolid.load()
@@ -107,10 +108,10 @@ def _polled(material: Material, seconds: int, calls: int = 200) -> Row:
 
 
 ROWS: dict[str, Callable[[Material], Row]] = {
-    "identify": partial(_against_whisper, model="open14", runtime="Transformers"),
-    "identify_int8": partial(_against_whisper, model="open14", runtime="faster-whisper"),
-    "identify_neural": partial(_against_whisper, model="open14-neural", runtime="Transformers"),
-    "identify_neural_int8": partial(_against_whisper, model="open14-neural", runtime="faster-whisper"),
+    "identify": partial(_against_whisper, model=DEFAULT_MODEL, runtime="Transformers"),
+    "identify_int8": partial(_against_whisper, model=DEFAULT_MODEL, runtime="faster-whisper"),
+    "identify_neural": partial(_against_whisper, model=_NEURAL_MODEL, runtime="Transformers"),
+    "identify_neural_int8": partial(_against_whisper, model=_NEURAL_MODEL, runtime="faster-whisper"),
     "identify_cold": partial(_files, command=_IDENTIFY, count=1),
     "identify_wav": partial(_files, command=_IDENTIFY),
     "identify_mp3": partial(_files, command=_IDENTIFY, suffix="mp3"),

@@ -15,7 +15,7 @@ from phonolid.corpus.datadir import Utterance
 from phonolid.corpus.listing import Row
 from phonolid.corpus.reading import map_audio, utterance_blocks
 from phonolid.identify.decision import Decision, Priors
-from phonolid.identify.inputs import PathLike, as_row, file_rows, on_channel
+from phonolid.identify.inputs import PathLike, as_row, file_rows, offset_of, on_channel
 from phonolid.identify.inputs import as_utterance as as_utterance
 from phonolid.identify.pipes import open_pipe
 from phonolid.identify.result import Options, Request, Result
@@ -67,6 +67,8 @@ class Identifier:
         """
         request = Request(**options)
         if isinstance(audio, str | os.PathLike):
+            if coding:
+                raise PhonolidError("A coding is for bytes. Read the raw file, and give its contents and their rate.")
             return next(self.identify_rows(on_channel([as_row(audio)], channel), request, jobs=1))[1]
         if rate is None:
             raise PhonolidError("Samples need their sample rate: identify(samples, rate).")
@@ -139,7 +141,7 @@ class Identifier:
     def identify_rows(self, rows: Iterable[Row], request: Request, jobs: int | None) -> Iterator[tuple[Row, Result]]:
         for row, answer in self.map_rows(Stream.finish, rows, request, jobs):
             result = answer if isinstance(answer, Result) else Result(status="error", error=str(answer))
-            yield row, result.named(row.file)
+            yield row, result.named(row.file, offset_of(row))
 
     def map_rows(
         self, ask: Callable[[Stream], Answer], rows: Iterable[Row], request: Request, jobs: int | None

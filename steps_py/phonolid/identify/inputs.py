@@ -45,6 +45,11 @@ def data_dir_rows(folder: Path) -> Iterator[Row]:
     return (Row(utterance.id, utterance) for utterance in read_data_dir(folder))
 
 
+def offset_of(row: Row) -> float | None:
+    """What tells the segments of a listed file apart. Those of a data directory have ids."""
+    return round(row.utterance.start, 3) if row.utterance.recording and row.file != row.utterance.id else None
+
+
 def on_channel(rows: Iterable[Row], channel: int | None) -> Iterator[Row]:
     for row in rows:
         source = row.utterance.source._replace(channel=channel)

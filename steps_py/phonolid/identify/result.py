@@ -92,10 +92,12 @@ class Result:
     """What is missing from the file."""
     stopped_at: float | None = None
     """How many seconds into the audio the confidence reached `until`."""
+    offset: float | None = None
+    """Where a listed segment of the file begins, in seconds."""
 
-    def named(self, file: str) -> "Result":
-        channels = self.channels and tuple(replace(channel, file=file) for channel in self.channels)
-        return replace(self, file=file, channels=channels)
+    def named(self, file: str, offset: float | None = None) -> "Result":
+        channels = self.channels and tuple(channel.named(file, offset) for channel in self.channels)
+        return replace(self, file=file, offset=offset, channels=channels)
 
     def as_dict(self) -> dict[str, Any]:
         """As a line of `--format jsonl`."""

@@ -36,9 +36,9 @@ class Format(ABC):
         lines = [*([self.header] if with_header and self.header else []), *self.lines(result)]
         return "".join(f"{line}\n" for line in lines).encode(errors="backslashreplace")
 
-    def key(self, file: str) -> str:
-        """A file's name as `parse` reads it back."""
-        return file
+    def key(self, file: str, offset: float | None) -> str:
+        """An input as `parse` reads it back."""
+        return file if offset is None else f"{file}\0{offset}"
 
     def parse(self, line: str) -> Record | None:
         """None for a line that does not begin a result. A line of another form raises ValueError."""
@@ -51,8 +51,8 @@ class JsonLines(Format):
 
     def parse(self, line: str) -> Record | None:
         match json.loads(line):
-            case {"file": str(file), "status": str(status)}:
-                return Record(file, status)
+            case {"file": str(file), "status": str(status), **rest}:
+                return Record(self.key(file, rest.get("offset")), status)
         raise ValueError(line)
 
 
@@ -64,7 +64,7 @@ class Tsv(Format):
         self._columns = [
             *_FIRST_COLUMNS,
             *["start", "end"] * request.timeline,
-            *["warning", "shares"],
+            *["warning", "shares", "offset"],
             *["stopped_at"] * bool(request.until),
             *(f"{name}_{n + 1}" for n in range(request.top or 0) for name in ("language", "posterior")),
             *["phones", "runner_up", "sequences"] * request.explain,
@@ -75,22 +75,24 @@ class Tsv(Format):
         rows = [self._cells(result), *(self._cells(c) | {"status": "channel"} for c in result.channels or ())]
         for answer in result.channels or (result,):
             where = {"file": answer.file, "status": "segment", "channel": answer.channel}
+            where["offset"] = _in_full(answer.offset)
             for s in answer.segments or ():
                 rows.append(where | {"language": s.language, "start": f"{s.start:.2f}", "end": f"{s.end:.2f}"})
         return (tsv_line(map(cells.get, self._columns)) for cells in rows)
 
-    def key(self, file: str) -> str:
-        return tsv_line([file]).encode(errors="backslashreplace").decode()
+    def key(self, file: str, offset: float | None) -> str:
+        return tsv_line([file, _in_full(offset)]).encode(errors="backslashreplace").decode()
 
     def parse(self, line: str) -> Record | None:
         cells = dict(zip(self._columns, line.split("\t"), strict=True))
         if line == self.header or cells["status"] in ("channel", "segment"):
             return None
         has_segments = self._request.timeline and cells["status"] == "ok"
-        return Record(cells["file"], cells["status"], has_segments or bool(cells["channel"]))
+        return Record(f"{cells['file']}\t{cells['offset']}", cells["status"], has_segments or bool(cells["channel"]))
 
     def _cells(self, result: Result) -> dict[str, Any]:
         cells = vars(result) | {"shares": " ".join(f"{name}:{share}" for name, share in (result.shares or {}).items())}
+        cells["offset"] = _in_full(result.offset)
         for n, (language, posterior) in enumerate(result.posteriors.items() if self._request.top else (), 1):
             cells |= {f"language_{n}": language, f"posterior_{n}": posterior}
         if why := result.explanation:
@@ -109,7 +111,8 @@ class Table(Format):
         self.header = self._row("language", "name", "confidence", "speech", "next best", "file")
 
     def lines(self, result: Result) -> Iterator[str]:
-        yield self._answer_row(result, f"{result.file}: {result.error}" if result.error else result.file or "")
+        label = (result.file or "") + ("" if result.offset is None else f" from {clock(result.offset)}")
+        yield self._answer_row(result, f"{label}: {result.error}" if result.error else label)
         if result.warning:
             yield plain(f"    warning: {result.warning}")
         if result.stopped_at:
@@ -157,6 +160,11 @@ def _details(result: Result) -> Iterator[str]:
     if why := result.explanation:
         yield f"phones: {why.phones}"
         yield f"for {why.winner} against {why.runner_up}: {_sequences(why) or 'no phone sequence'}"
+
+
+def _in_full(number: float | None) -> str:
+    """TSV rounds other numbers to six digits."""
+    return "" if number is None else str(number)
 
 
 def _sequences(why: Explanation) -> str:

@@ -22,6 +22,7 @@ from phonolid.base import storage
 from phonolid.base.errors import PhonolidError
 from phonolid.base.files import check_output, write_json
 from phonolid.corpus.listing import Row
+from phonolid.identify.inputs import offset_of
 from phonolid.identify.output.formats import FORMATS, Format, Record
 from phonolid.identify.result import Request, Result
 
@@ -50,7 +51,7 @@ class ResultFile:
     def missing(self, rows: Iterable[Row]) -> Iterator[Row]:
         """A name that comes twice among the inputs needs two results."""
         for row in rows:
-            if self._finished[key := self._format.key(row.file)]:
+            if self._finished[key := self._format.key(row.file, offset_of(row))]:
                 self._finished[key] -= 1
             else:
                 yield row
