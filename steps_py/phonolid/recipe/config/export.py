@@ -1,7 +1,7 @@
 """`export`: the system that becomes `model.zip`."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field, model_validator
 
@@ -15,8 +15,8 @@ class ExportSettings(Entry):
     system: str
     unknown_prior: float = Field(0.3, gt=0, lt=1)
     enrolment_margin: float = Field(0, ge=0, lt=1)
-    priors: dict[str, Annotated[float, Field(gt=0, allow_inf_nan=False)]] = {}
-    """Each language's weight in the default prior. One that is not named weighs 1."""
+    priors: Literal["equal", "speakers"] = "equal"
+    """With `speakers`, `identify` leans mildly towards the languages that many people speak."""
     credits: Names = ()
     """Lines for `phonolid info` to show."""
 

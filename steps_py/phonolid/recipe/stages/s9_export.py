@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from phonolid.base.errors import PhonolidError, refuse
-from phonolid.corpus.languages import language_hint, match_language, standard_code
+from phonolid.base.errors import PhonolidError
+from phonolid.corpus.languages import standard_code
 from phonolid.models.scores import UNKNOWN
 from phonolid.recipe.config.export import ExportSettings
 from phonolid.recipe.engine.step import Step
@@ -21,6 +21,7 @@ from phonolid.system.card import TEST_SECONDS, TEST_TOLERANCE, Estimate, Languag
 from phonolid.system.encoder import EncoderTokenizer
 from phonolid.system.model import Model
 
+_TYPICAL_POPULATION, _POPULATION_POWER = 20e6, 0.25
 _METHOD = (
     "By cross-validation within the training data, on chunks with about that much speech. Speakers were held out, or "
     "files where a language has no speakers to divide. Other corpora will do worse."
@@ -42,7 +43,7 @@ class Export(Step):
         }
         system, settings = self.system.system(), self.settings
         languages = [name for name in system.languages if name != UNKNOWN]
-        priors = _priors(settings.priors, languages)
+        priors = {name: _prior_weight(name) for name in languages} if settings.priors == "speakers" else None
         data = {(subset.name, subset.features.copies): subset for subset in _training_data(self.system)}.values()
         card = ModelCard(
             _language_data(data, languages),
@@ -72,22 +73,12 @@ class Export(Step):
         yield f"{(self.folder / 'model.zip').stat().st_size / 1e6:.1f} MB"
 
 
-def _priors(weights: Mapping[str, float], languages: Sequence[str]) -> dict[str, float] | None:
-    """Scaled so that the median language weighs 1, as one that is enrolled later will.
+def _prior_weight(language: str) -> float:
+    """From Unicode CLDR's number of speakers. Most languages weigh 1, as one that is enrolled later will."""
+    import langcodes
 
-    A real language that this system lacks is passed over, so that one list can serve several configurations.
-    """
-    matches = {name: match_language(name, languages) for name in weights}
-    refuse(
-        [
-            f"`export.priors` names '{name}', which the system lacks. {language_hint(name, languages)}"
-            for name, match in matches.items()
-            if not match and not standard_code(name)
-        ]
-    )
-    given = dict.fromkeys(languages, 1.0) | {match: weights[name] for name, match in matches.items() if match}
-    typical = float(np.median(list(given.values())))
-    return {name: weight / typical for name, weight in given.items()} if weights else None
+    population = langcodes.get(code).speaking_population() if (code := standard_code(language)) else 0
+    return max(1.0, (population / _TYPICAL_POPULATION) ** _POPULATION_POWER)
 
 
 def _training_data(system: FitSystem) -> Iterator[Labelled]:
