@@ -114,7 +114,7 @@ class Evaluation:
         yield from self.notes
 
     def tables(self) -> Iterator[Table]:
-        for name, rates in {"Language": self.by_language, "Speech": self.by_length}.items():
+        for name, rates in {"Language": self.by_language, "Length of speech": self.by_length}.items():
             if rows := [[key, f"{r.trials:,}", percent(r.rate, r.interval)] for key, r in rates.items()]:
                 yield Table(f"Error by {name.lower()}", [name, "Trials", "Error %"], rows)
         if rows := [[c.language, c.answer, f"{c.trials:,}"] for c in self.confusions]:
@@ -155,7 +155,10 @@ def measure(trial_set: TrialSet, has_all_scores: bool = True) -> Evaluation:
         if has_all_scores and speakers is not None:
             names = [name for name in METRICS if not math.isnan(figures[name])]
             ends = bootstrap(lambda rows: [*map(_figures(trials[rows]).__getitem__, names)], speakers.tolist())
-            intervals = {name: (low, high) for name, (low, high) in zip(names, ends.tolist(), strict=True)}
+            # Resampling trials without an error never finds one, and that is no interval.
+            intervals = {
+                name: (low, high) for name, (low, high) in zip(names, ends.tolist(), strict=True) if low < high
+            }
         intervals["error"] = trial_set.rate(trials.wrong, in_set).interval
     by_language = {
         languages[n]: trial_set.rate(trials.wrong, trials.truth == n) for n in np.unique(trials.truth[in_set])
