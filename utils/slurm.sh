@@ -53,6 +53,7 @@ MaxArraySize=${SLURM_MAX_ARRAY_SIZE:-1001}
 KillWait=2
 NodeName=$host NodeAddr=127.0.0.1 CPUs=$(nproc) RealMemory=$(awk '/MemTotal/ { print int($2 / 1024) }' /proc/meminfo)
 PartitionName=main Nodes=ALL Default=YES MaxTime=2-00 State=UP
+PartitionName=hidden Nodes=ALL Hidden=YES MaxTime=2-00 State=UP
 CONF
   [ -f "$dir/munge.key" ] || mungekey --create --keyfile="$dir/munge.key"
   export SLURM_CONF="$dir/slurm.conf"
@@ -63,7 +64,7 @@ CONF
     slurmd -c -f "$SLURM_CONF"
   } </dev/null >>"$dir/start.log" 2>&1
   for _ in $(seq 100); do
-    if [ "$(sinfo --noheader --format=%T 2>/dev/null)" = idle ]; then
+    if [ "$(sinfo --noheader --partition=main --format=%T 2>/dev/null)" = idle ]; then
       printf 'export SLURM_CONF=%q\n' "$SLURM_CONF"
       return
     fi

@@ -59,10 +59,19 @@ def test_arrays_are_split_and_get_their_resources(tmp_path):
     assert list(failures) == [4] and "FAILED" in failures[4]
 
 
+def test_jobs_are_waited_for_in_a_hidden_partition_whatever_the_users_filters(tmp_path, monkeypatch):
+    monkeypatch.setenv("SQUEUE_PARTITION", "main")
+    array = JobArray(tmp_path, 1, "decode")
+    array.script.write_text('sleep 1; echo "$SLURM_JOB_PARTITION $SLURM_MEM_PER_CPU"')
+    settings = JobSettings(sbatch="-p hidden --mem-per-cpu 77M")
+    assert SlurmLauncher(settings, tmp_path).run(array, lambda: None) == {}
+    assert array.log(1).read_text() == "hidden 77\n"
+
+
 def test_a_rejected_submission(project):
     (project / "small.yaml").write_text(SMALL + "jobs: {sbatch: --partition=nowhere}\n")
-    said = run(project, "--cmd", "slurm", status=1).stderr
-    assert "Slurm rejected the jobs" in said and "invalid partition" in said.lower()
+    output = run(project, "--cmd", "slurm", status=1).stderr
+    assert "Slurm rejected the jobs" in output and "invalid partition" in output.lower()
 
 
 def test_jobs_that_could_never_start_are_not_waited_for(project):
@@ -74,8 +83,8 @@ def test_jobs_that_could_never_start_are_not_waited_for(project):
 def test_a_failed_task(project):
     for path in project.glob("audio/test_*"):
         path.write_bytes(b"")
-    said = run(project, "--cmd", "slurm", "--nj", "1", status=1).stderr
-    assert "None of its audio can be read" in said and "log/0.log" in said
+    output = run(project, "--cmd", "slurm", "--nj", "1", status=1).stderr
+    assert "None of its audio can be read" in output and "log/0.log" in output
 
 
 def test_a_killed_task(stuck):

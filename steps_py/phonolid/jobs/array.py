@@ -50,6 +50,9 @@ def job_log(folder: Path, job: int) -> Path:
 
 
 class Launcher(Protocol):
+    shares_cores: bool
+    """Whether its jobs share one machine, so that one may use the cores of another."""
+
     def run(self, array: JobArray, tick: Callable[[], None]) -> dict[int, str]:
         """Block until every job has finished, calling `tick` meanwhile. Returns how each failed job ended, if known."""
 

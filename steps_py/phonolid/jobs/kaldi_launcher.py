@@ -13,6 +13,8 @@ from phonolid.jobs.processes import TICK_SECONDS, ending, started
 
 
 class KaldiLauncher:
+    shares_cores = False
+
     def __init__(self, command: str) -> None:
         try:
             program, *options = shlex.split(command)

@@ -18,6 +18,8 @@ DRIVER_SOCKET = "PHONOLID_DRIVER_SOCKET"
 
 
 class LocalLauncher:
+    shares_cores = True
+
     def __init__(self) -> None:
         self._jobs: dict[int, _Job] = {}
         self._cleanup = ExitStack()
