@@ -13,7 +13,18 @@ from phonolid.recipe.config.schema import Config
 
 Problems = Iterator[tuple[Location, str]]
 _REFERENCES = {
-    "data": ("of", "train", "development", "test", "held_out", "data", "backend_data", "background"),
+    "data": (
+        "of",
+        "train",
+        "development",
+        "test",
+        "held_out",
+        "data",
+        "backend_data",
+        "background",
+        "varieties",
+        "non_speech",
+    ),
     "recognisers": ("start", "transform_from", "parts", "teachers", "recogniser"),
     "tokenizers": ("tokenizers", "tokenizer"),
     "systems": ("fuse", "evaluate", "systems", "system"),

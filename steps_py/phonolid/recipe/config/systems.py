@@ -31,6 +31,8 @@ class SystemSettings(Entry):
     train: Names = ()
     backend_data: Names = ()
     background: Names = ()
+    varieties: Names = ()
+    """Data sets, such as an accent, whose speech the scorer `lda` models with a further mean for its language."""
     languages: Names | None = None
 
     @property
@@ -54,6 +56,8 @@ class SystemSettings(Entry):
             yield f"a fusion learns on `development` from its members' scores, and takes no `{min(extra)}`."
         if any(not set(self.background) <= set(config.systems[member].background) for member in self.fuse):
             yield "a fusion's `background` must also be that of each member."
+        if self.chosen_backend.adds_unknown and (self.background or self.calibration.offsets):
+            yield f"{self.chosen_backend.kind} takes no `background`, and needs `calibration: {{offsets: false}}`."
         for name in self.tokenizers:
             if config.tokenizers[name].encoder and self.scorer.needs_ngrams:
                 yield f"the encoder '{name}' gives no n-grams, which {self.scorer.kind} needs. Set `scorer: lda`."

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from pydantic import PositiveFloat
 
 from phonolid.base.settings import Settings
+from phonolid.decoder.nnet.whisper import EncoderSettings
 from phonolid.models.talm import TALM_SCALE, GrammarShape, GrammarWeighting
 from phonolid.recipe.config.fields import Entry, Names, kind_shorthand
 from phonolid.recipe.config.recognisers import is_monophone_gmm
-from phonolid.system.encoder import EncoderSettings
 from phonolid.system.tokenizer import Counting
 
 if TYPE_CHECKING:

@@ -4,11 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from phonolid.base import storage
 from phonolid.base.errors import PhonolidError
 from phonolid.models.calibration import Calibration
 from phonolid.models.parts import Backend
-from phonolid.models.scores import Scores
+from phonolid.models.scores import UNKNOWN, Scores
 from phonolid.recipe.config.systems import SystemSpec
 from phonolid.recipe.engine.step import Step
 from phonolid.recipe.stages.s6_scorers import FitScorer, Folds, ScorerStage, training_folder
@@ -31,6 +33,10 @@ class FitSystem(Step):
     def run(self, shard: int) -> None:
         rows = self.folds.read()
         languages, labels = rows.labels(rows.backend_mask)
+        if self.backend.keeps_columns and not self.calibration.offsets:
+            # Nothing is then fitted for each language, so the back end's data may lack some.
+            languages, labels = rows.labels(rows.backend_mask | rows.scorer_mask)
+            labels = np.where(rows.backend_mask, labels, -1)
         names = tuple(name for name, wanted in zip(rows.names, rows.dev_mask, strict=True) if wanted)
         if isinstance(self.source, FitScorer):
             inputs = self.source.oof_scores()
@@ -46,6 +52,7 @@ class FitSystem(Step):
         fitted = fit_backend_and_calibration(
             self.backend, self.calibration, inputs, seconds, labels[rows.dev_mask], folds
         )
+        languages += (UNKNOWN,) * self.backend.adds_unknown
         storage.save(self.folder / "backend.zip", (languages, fitted.backend, fitted.calibration))
         storage.save(self.folder / "held_out.zip", Scores(names, languages, fitted.oof_scores, seconds))
 
