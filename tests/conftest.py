@@ -1,10 +1,12 @@
 import shutil
+from pathlib import Path
 
 import pytest
 
+import phonolid
 import synthetic
 from phonolid.base import storage
-from phonolid.kaldi.archives import read_matrices
+from phonolid.kaldi.archives import read_matrices, read_vectors
 from phonolid.kaldi.install import ensure_installed
 from support import ROOT, SMALL, run
 
@@ -70,4 +72,14 @@ def recogniser(small):
 @pytest.fixture(scope="session")
 def utterances(small):
     """The features of a few test utterances, by key."""
-    return dict(list(read_matrices(small / "exp/small/features/test/feats.0.ark"))[::4])
+    folder = small / "exp/small/features/test"
+    is_speech = dict(read_vectors(folder / "vad.0.ark"))
+    return {key: rows[is_speech[key] > 0] for key, rows in list(read_matrices(folder / "feats.0.ark"))[::4]}
+
+
+@pytest.fixture
+def package(tmp_path, monkeypatch):
+    """A copy of the package to edit, which the commands then run."""
+    copy = shutil.copytree(Path(phonolid.__file__).parent, tmp_path / "source/phonolid")
+    monkeypatch.setenv("PYTHONPATH", str(copy.parent))
+    return copy

@@ -1,7 +1,10 @@
-"""Stage 1: speech detection and MFCC, for each chunk of each utterance."""
+"""Stage 1: speech detection and MFCC, for each chunk of each utterance.
+
+As in Kaldi, `feats.scp` has a row for every frame, and `vad.scp` says which of them are speech.
+"""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +13,7 @@ import numpy as np
 
 from phonolid.audio.recording import Audio
 from phonolid.base.errors import AudioError
-from phonolid.base.files import read_json, write_json
+from phonolid.base.files import read_json, write_json, write_lines
 from phonolid.corpus.datadir import Utterance
 from phonolid.corpus.reading import map_audio
 from phonolid.decoder.features import FRAMES_PER_SECOND, FeatureSettings
@@ -31,7 +34,8 @@ class ChunkInfo(NamedTuple):
     """In Kaldi's archives. It is the utterance's id when the utterance is one chunk."""
     utterance: str
     start: float
-    channel: int
+    channels: Sequence[int]
+    """Those that carry this sound."""
     speed: float
     frames: int
     checksum: str
@@ -65,19 +69,39 @@ class Features(Step):
                 )
                 continue
             made += chunks
-        spoken = {info.key: speech for info, speech in made if info.frames}
-        write_matrices(self._path("feats", shard, "ark"), ((key, speech.features) for key, speech in spoken.items()))
-        write_vectors(self._path("vad", shard, "ark"), ((key, speech.kept) for key, speech in spoken.items()))
+        self._write_archives(shard, [(info, speech) for info, speech in made if info.frames])
         write_json(self._path("chunks", shard, "json"), [info for info, _ in made])
         lengths = ((info.utterance, speech.seconds) for info, speech in made)
         self.note_failures(shard, [*failures, *without_speech(self.folder.name, lengths)])
+
+    def _write_archives(self, shard: int, chunks: Sequence[tuple[ChunkInfo, Speech]]) -> None:
+        features = ((info.key, _every_frame(speech)) for info, speech in chunks)
+        indexes = {
+            "feats": write_matrices(self._path("feats", shard, "ark"), features),
+            "vad": write_vectors(self._path("vad", shard, "ark"), ((info.key, speech.kept) for info, speech in chunks)),
+        }
+        for name, lines in indexes.items():
+            entries = (line.split(" ", 1) for line in lines)
+            write_lines(self._path(name, shard, "scp"), (f"{key} {self.folder.absolute()}/{at}" for key, at in entries))
+        spans = ((info, info.start + len(speech.kept) * info.speed / FRAMES_PER_SECOND) for info, speech in chunks)
+        lines = [f"{info.key} {info.utterance} {info.start:.2f} {end:.2f}" for info, end in spans]
+        write_lines(self._path("segments", shard, "txt"), lines)
+
+    def gather(self) -> None:
+        for name, pattern in {"feats.scp": "feats.*.scp", "vad.scp": "vad.*.scp", "segments": "segments.*.txt"}.items():
+            lines = (line for path in self.folder.glob(pattern) for line in path.read_bytes().splitlines(keepends=True))
+            (self.folder / name).write_bytes(b"".join(sorted(lines)))  # Kaldi wants byte order
+
+    def can_read_more(self, unreadable: set[str]) -> bool:
+        failed = (u for shard in range(self.shards()) for u in self.segments.utterances(shard) if u.id in unreadable)
+        return any(not isinstance(chunks, AudioError) for _, chunks in map_audio(self._analyse, failed))
 
     def _analyse(self, utterance: Utterance, audio: Audio) -> list[tuple[ChunkInfo, Speech]]:
         found = []
         for chunk, speech, speed in self.extract(utterance, audio):
             checksum = hashlib.sha1(speech.features.tobytes()).hexdigest()[:16]
             info = ChunkInfo(
-                utterance.id, utterance.id, chunk.start, chunk.channels[0], speed, len(speech.features), checksum
+                utterance.id, utterance.id, chunk.start, chunk.channels, speed, len(speech.features), checksum
             )
             found.append((info, Speech(speech.features, speech.kept)))  # without the samples, which are large
         if len(found) == 1:
@@ -100,7 +124,7 @@ class Features(Step):
         features, kept = read_matrices(self._path("feats", shard, "ark")), read_vectors(self._path("vad", shard, "ark"))
         nothing = no_speech(self.settings)
         for info in self.chunks(shard):
-            yield info, Speech(next(features)[1], next(kept)[1] > 0) if info.frames else nothing
+            yield info, _speech_only(next(features)[1], next(kept)[1] > 0) if info.frames else nothing
 
     def read_all(self) -> Iterator[tuple[ChunkInfo, Speech]]:
         for shard in range(self.shards()):
@@ -108,6 +132,15 @@ class Features(Step):
 
     def _path(self, name: str, shard: int, suffix: str) -> Path:
         return self.folder / f"{name}.{shard}.{suffix}"
+
+
+def _every_frame(speech: Speech) -> np.ndarray:
+    """Cepstra are computed and normalised for speech alone. Any other frame repeats the last of those, or the first."""
+    return speech.features[np.maximum(np.cumsum(speech.kept) - 1, 0)]
+
+
+def _speech_only(features: np.ndarray, kept: np.ndarray) -> Speech:
+    return Speech(features[kept] if len(features) > np.count_nonzero(kept) else features, kept)
 
 
 class LabelledFeatures(NamedTuple):

@@ -1,16 +1,18 @@
 """Decode a data set, with the fused decoder or with Kaldi's."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from phonolid.base.files import file_name, write_lines
-from phonolid.decoder.features import FRAMES_PER_SECOND
 from phonolid.decoder.speech import Speech
+from phonolid.decoder.timed_phones import ctm_lines, time_phones
 from phonolid.decoder.viterbi import PhonePath
 from phonolid.kaldi import decoding
+from phonolid.kaldi.lattice_times import restore_frames
 from phonolid.kaldi.lattices import lattice_counts
+from phonolid.kaldi.model import read_model
 from phonolid.kaldi.workspace import workspace
 from phonolid.models.counts import Counts
 from phonolid.recipe.config.tokenizers import KaldiSearch
@@ -22,7 +24,8 @@ from phonolid.system.tokenizer import Counting, Tokenizer, TokenStats
 
 @dataclass(frozen=True)
 class Decode(Tokenize):
-    """Kaldi also leaves its lattices, and its 1-best phones as CTM."""
+    """Beside the counts, Kaldi leaves lattices and a CTM for each grammar. The fused decoder leaves a CTM for a free
+    phone loop on unperturbed speech; for every grammar, writing them would take longer than decoding."""
 
     graphs: Graphs
     counting: Counting
@@ -40,7 +43,11 @@ class Decode(Tokenize):
             ]
             token_stats = TokenStats(streams, np.array([speech.seconds for _, speech in chunks]))
         else:
-            token_stats = tokenizer.tokenize([speech for _, speech in chunks])
+            with_ctm = len(tokenizer.grammar_names) == 1 and not self.features.copies
+            token_stats = tokenizer.tokenize([speech for _, speech in chunks], with_paths=with_ctm)
+            if with_ctm:
+                frames = (i.source_frames(s.kept)[m] for (i, s), m in zip(chunks, token_stats.is_speech, strict=True))
+                self._write_ctm(shard, tokenizer, tokenizer.grammar_names[0], chunks, token_stats.paths, frames)
         self.keep(shard, token_stats)
 
     def _with_kaldi(
@@ -71,18 +78,29 @@ class Decode(Tokenize):
                     lattice_counts(lattice, ids, order) for lattice in decoding.read_lattices(space, keys, scale)
                 )
                 counts = Counts.of_expectations(tokenizer.symbols, expected, order)
-            folder = self.folder / file_name(grammar)
-            write_lines(folder / f"phones.{shard}.ctm", _ctm(spoken, paths, recogniser.phones))
-            (space / "lat.ark").replace(folder / f"lat.{shard}.ark")
+            frames = (info.source_frames(speech.kept) for info, speech in spoken)
+            self._write_ctm(shard, tokenizer, grammar, spoken, paths, frames)
+            if not determinize:
+                space.run("lattice-copy ark:lat.ark ark:compact.ark")
+            source, kept = space / ("lat.ark" if determinize else "compact.ark"), {i.key: s.kept for i, s in spoken}
+            restore_frames(source, self.folder / file_name(grammar) / f"lat.{shard}.ark", read_model(space), kept)
         return counts.pooled(rows, len(chunks))
 
-
-def _ctm(
-    chunks: Sequence[tuple[ChunkInfo, Speech]], paths: Sequence[PhonePath], phones: Sequence[str]
-) -> Iterator[str]:
-    """Times count from the start of the utterance, with the frames that speech detection dropped put back."""
-    for (info, speech), path in zip(chunks, paths, strict=True):
-        frames, ends = info.source_frames(speech.kept), np.cumsum(path.frames)
-        starts, stops = frames[ends - path.frames] / FRAMES_PER_SECOND, (frames[ends - 1] + 1) / FRAMES_PER_SECOND
-        for phone, start, stop in zip(path.phones.tolist(), starts.tolist(), stops.tolist(), strict=True):
-            yield f"{info.utterance} {info.channel + 1} {start:.2f} {stop - start:.2f} {phones[phone]}"
+    def _write_ctm(
+        self,
+        shard: int,
+        tokenizer: Tokenizer,
+        grammar: str,
+        chunks: Sequence[tuple[ChunkInfo, Speech]],
+        paths: Sequence[PhonePath],
+        frames: Iterable[np.ndarray],
+    ) -> None:
+        """`frames` says for each chunk where its decoded frames lie in the utterance."""
+        lines = (
+            line
+            for (info, _), path, at in zip(chunks, paths, frames, strict=True)
+            for line in ctm_lines(
+                info.utterance, info.channels[0], time_phones(path, tokenizer.recogniser.phones, at, 0)
+            )
+        )
+        write_lines(self.folder / file_name(grammar) / f"phones.{shard}.ctm", lines)

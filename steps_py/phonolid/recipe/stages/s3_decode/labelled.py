@@ -9,10 +9,11 @@ import numpy as np
 from phonolid.base.errors import PhonolidError
 from phonolid.models.counts import Counts
 from phonolid.recipe.stages.s0_data.labels import Labels
-from phonolid.recipe.stages.s1_features import Features
+from phonolid.recipe.stages.s1_features import ChunkInfo, Features
 from phonolid.recipe.stages.s3_decode.tokenizing import Tokenize
+from phonolid.system.extraction import busiest_channel
 from phonolid.system.fitting import CountStore
-from phonolid.system.system import StatsByTokenizer, streams_of
+from phonolid.system.system import StatsByTokenizer, rows_of, streams_of
 from phonolid.system.train_set import Roles, TrainExample, TrainSet
 
 
@@ -44,11 +45,26 @@ class Labelled(NamedTuple):
         return streams_of(self.chunks(shard), self.tokenizers)
 
     def utterances(self) -> Iterator[tuple[list[str], StatsByTokenizer]]:
-        """For each shard, one row for each utterance: the sum of its chunks, from whichever channels."""
+        """For each shard, one row for each utterance: the sum of its busiest channel's chunks, as in `identify`."""
         for shard in range(self.features.shards()):
-            names, groups = np.unique([chunk.utterance for chunk in self.features.chunks(shard)], return_inverse=True)
-            if len(names):
-                yield names.tolist(), {name: s.pooled(groups, len(names)) for name, s in self.chunks(shard).items()}
+            if chunks := self.features.chunks(shard):
+                stats = self.chunks(shard)
+                names, groups = np.unique([chunk.utterance for chunk in chunks], return_inverse=True)
+                seconds = np.min([token_stats.seconds for token_stats in stats.values()], axis=0)
+                if len(rows := _answering_rows(chunks, seconds)) < len(chunks):
+                    stats, groups = rows_of(stats, rows), groups[rows]
+                yield names.tolist(), {name: s.pooled(groups, len(names)) for name, s in stats.items()}
+
+
+def _answering_rows(chunks: Sequence[ChunkInfo], seconds: np.ndarray) -> np.ndarray:
+    totals: dict[str, list[float]] = {}
+    for chunk, length in zip(chunks, seconds.tolist(), strict=True):
+        by_channel = totals.setdefault(chunk.utterance, [])
+        for channel in chunk.channels:
+            by_channel += [0.0] * (channel + 1 - len(by_channel))
+            by_channel[channel] += length
+    busiest = {utterance: busiest_channel(by_channel) for utterance, by_channel in totals.items()}
+    return np.flatnonzero((seconds > 0) & [busiest[chunk.utterance] in chunk.channels for chunk in chunks])
 
 
 def count_store(data: Sequence[Labelled], rows: TrainSet) -> CountStore:
