@@ -1,16 +1,19 @@
 """The steps of stage 8: a score file for each system and test set, the experiments, and the report."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 from phonolid.recipe.config.systems import SystemSpec
 from phonolid.recipe.config.tokenizers import Tokenizers
+from phonolid.recipe.stages.s1_features import LabelledFeatures
 from phonolid.recipe.stages.s2_recognisers.plan import RecogniserStage
 from phonolid.recipe.stages.s3_decode.labelled import Labelled
 from phonolid.recipe.stages.s3_decode.plan import DecodeStage
 from phonolid.recipe.stages.s4_grammars import GrammarStage
 from phonolid.recipe.stages.s6_scorers import ScorerStage
 from phonolid.recipe.stages.s7_backends import BackendStage
+from phonolid.recipe.stages.s8_evaluate.overlap import Overlap
 from phonolid.recipe.stages.s8_evaluate.plan_experiments import plan_diagnostics, plan_experiment
 from phonolid.recipe.stages.s8_evaluate.report import Report
 from phonolid.recipe.stages.s8_evaluate.scoring import ScoreTest
@@ -44,9 +47,13 @@ class EvaluationStage(Stage):
             tests=tuple(tests),
             findings=tuple(findings),
             phone_errors=dict(self.recognisers.phone_errors),
-            training=tuple(self.recognisers.training.values()),
+            overlap=self._overlap(step for _, step in tests),
         )
         return self.add("report", step)
+
+    def _overlap(self, scored: Iterable[ScoreTest]) -> Overlap:
+        tests = {test.name: tuple(LabelledFeatures(s.labels, s.features) for s in test.data) for test in scored}
+        return self.add("overlap", Overlap(training=tuple(self.recognisers.training.values()), tests=tests))
 
     @cached_property
     def test_sets(self) -> list[str]:

@@ -9,10 +9,9 @@ from phonolid.evaluation.findings import Section, Table, percent
 from phonolid.evaluation.overview import close_look, results_table
 from phonolid.evaluation.report import as_html, as_text
 from phonolid.recipe.engine.step import Step
-from phonolid.recipe.stages.s1_features import LabelledFeatures
 from phonolid.recipe.stages.s2_recognisers.phone_error import PhoneError
 from phonolid.recipe.stages.s8_evaluate.experiments import Finding
-from phonolid.recipe.stages.s8_evaluate.overlap import overlaps
+from phonolid.recipe.stages.s8_evaluate.overlap import Overlap
 from phonolid.recipe.stages.s8_evaluate.scoring import ScoreTest
 
 _FIRST_COLUMNS = ["trials", "error", "eer", "cavg", "cllr"]
@@ -27,7 +26,7 @@ class Report(Step):
     tests: tuple[tuple[str, ScoreTest], ...]
     findings: tuple[Finding, ...]
     phone_errors: dict[str, PhoneError]
-    training: tuple[LabelledFeatures, ...]
+    overlap: Overlap
     kind = "evaluate"
     published = ("results.tsv", "report.html")
 
@@ -50,10 +49,9 @@ class Report(Step):
         return (self.folder / "results.txt").read_text(encoding="utf-8")
 
     def _notes(self) -> list[str]:
-        tested = {test.name: [LabelledFeatures(s.labels, s.features) for s in test.data] for _, test in self.tests}
         notes = [
             *self.notes,
-            *overlaps(self.training, tested),
+            *self.overlap.notes(),
             *(note for _, test in self.tests for note in test.caveats()),
         ]
         return [note for note in dict.fromkeys(notes) if note]
