@@ -2,8 +2,6 @@
 
 import gzip
 import re
-import shutil
-import subprocess
 import sys
 import tarfile
 import urllib.request
@@ -13,12 +11,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from phonolid.audio.source import Source
+from phonolid.base.debian import unpack_packages
 from phonolid.base.errors import PhonolidError
 from phonolid.base.files import replacing
 from phonolid.corpus.cuts import join
 from phonolid.corpus.datadir import Utterance, safe_id
 from phonolid.corpus.folders import find_audio
-from phonolid.corpus.preparer import preparer
+from phonolid.corpus.preparer import note, preparer
 
 VOICES = {"en": "allison", "es": "allison", "fr": "june", "it": "carlo", "ru": "maxim"}
 NEW_VOICES = {"it": "asterisk-prompt-it-menardi-wav", "fr": "asterisk-prompt-fr-armelle", "es": "asterisk-prompt-es-co"}
@@ -73,28 +72,14 @@ def download(folder: Path) -> Path:
     core = [f"asterisk-core-sounds-{language}{kind}" for language in VOICES for kind in ("", "-wav")]
     if missing := [package for package in [*core, *NEW_VOICES.values()] if not (folder / package).is_dir()]:
         print(f"  downloading about 120 MB of prompts to {folder}", file=sys.stderr)
-        if shutil.which("apt-get") and shutil.which("dpkg-deb"):
-            from_apt(folder, missing)
+        try:
+            unpack_packages(missing, folder)
+        except PhonolidError as error:
+            note(f"{error} Asterisk's releases are used instead, which lack the new voices.")
     for language in VOICES:
         if not (target := folder / f"asterisk-core-sounds-{language}-wav").is_dir():
             from_release(RELEASE.format(language), target)
     return folder
-
-
-def from_apt(folder: Path, packages: list[str]) -> None:
-    """With package lists of our own, which need no root and are never old."""
-    work = folder / "apt"
-    for name in ("lists/partial", "cache/archives/partial"):
-        (work / name).mkdir(parents=True, exist_ok=True)
-    apt = ["apt-get", "-qq", "-o", f"Dir::State::Lists={work / 'lists'}", "-o", f"Dir::Cache={work / 'cache'}"]
-    for command in (["update"], ["download", *packages]):
-        said = subprocess.run([*apt, *command], cwd=work, capture_output=True, text=True)
-    if said.returncode:
-        print(f"  apt could not fetch them: {said.stderr.strip()}", file=sys.stderr)
-    for archive in work.glob("*.deb") if not said.returncode else ():
-        with replacing(folder / archive.name.partition("_")[0]) as scratch:
-            subprocess.run(["dpkg-deb", "--extract", archive, scratch], check=True)
-    shutil.rmtree(work)
 
 
 def from_release(url: str, target: Path) -> None:
