@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -67,9 +68,18 @@ def need(program):
         pytest.skip(f"{program} is not installed")
 
 
-def wait_for(condition, seconds=60):
+def wait_for(condition, seconds=60, pause=0.02):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.02)
+        time.sleep(pause)
     return value
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def stale(folder):
+    return set(re.findall(r"would build exp/small/(\S+):", run(folder, "--dry-run").stdout))

@@ -32,12 +32,12 @@ TARGETS, BACKGROUND = ("aa", "cc", "no"), ("b1", "b2", "b3")
 
 def speak(language, speaker, take, words=7):
     """Samples and text."""
-    voice = np.random.default_rng(zlib.crc32(speaker.encode()))
-    pitch, size = voice.uniform(90, 220), voice.uniform(0.94, 1.06)
+    traits = np.random.default_rng(zlib.crc32(speaker.encode()))
+    pitch, size = traits.uniform(90, 220), traits.uniform(0.94, 1.06)
     random = np.random.default_rng(zlib.crc32(f"{language} {speaker} {take}".encode()))
-    said = random.choice(WORDS[language], words).tolist()
+    chosen = random.choice(WORDS[language], words).tolist()
     parts = [np.zeros(1200)]
-    for word in said:
+    for word in chosen:
         for phone in word:
             length = int(RATE * random.uniform(0.07, 0.14))
             sound = random.standard_normal(length) if phone in NOISY else np.diff(np.arange(length + 1) * pitch // RATE)
@@ -48,7 +48,7 @@ def speak(language, speaker, take, words=7):
             )
         parts.append(np.zeros(int(RATE * random.choice([0, 0.15]))))
     samples = np.concatenate([*parts, np.zeros(1200)])
-    return (samples + 0.001 * random.standard_normal(len(samples))).astype(np.float32), " ".join(said)
+    return (samples + 0.001 * random.standard_normal(len(samples))).astype(np.float32), " ".join(chosen)
 
 
 def write_speech(path, language, speaker="someone", take=0, words=7):

@@ -9,6 +9,7 @@ data:
   joined: {of: test, cut: 6, join: true}
   two: {of: train, languages: [aa, no]}
   other_two: {of: train, languages: [cc, no]}
+  last_two: {of: train, languages: [aa, cc]}
   aa_only: {of: train, languages: aa}
 train: train
 test: [test, open_set, joined]
@@ -41,7 +42,8 @@ systems:
   backend_only: {tokenizers: tagged, backend: gaussian, train: two}
   first_corpus: {tokenizers: tagged, backend: gaussian, train: two, backend_data: two}
   second_corpus: {tokenizers: tagged, backend: gaussian, train: other_two, backend_data: other_two}
-  corpora: {fuse: [first_corpus, second_corpus], backend: posteriors}
+  third_corpus: {tokenizers: tagged, backend: gaussian, train: last_two, backend_data: last_two}
+  corpora: {fuse: [first_corpus, second_corpus, third_corpus], backend: posteriors}
   fused: {fuse: [talm, trigram, corpora]}
   one_target: {tokenizers: tagged, languages: aa, background: others}
   best:

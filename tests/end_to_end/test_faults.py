@@ -1,20 +1,17 @@
 """Runs that are killed, run out of disk, or go through another launcher end with the same results."""
 
 import json
-import random
-import re
 import resource
 import subprocess
-import time
 
 from phonolid.base.files import write_json
-from support import COMMAND, run, scores_of, start, wait_for
+from support import COMMAND, edit, run, scores_of, start, wait_for
 
 LAUNCHER = r"""#!/bin/bash
-# As Kaldi's launchers do: options, JOB=1:N, a log, and words that are joined, edited and given to a shell.
+# As Kaldi's launchers do: options, JOB=1:N, a log, and words that are joined, edited and run with only PATH.
 while [[ $1 == --* ]]; do shift 2; done
 last=${1#*:} log=$2; shift 2
-for job in $(seq "$last"); do bash -c "( ${*//JOB/$job} ) > ${log//JOB/$job} 2>&1" || exit 1; done
+for job in $(seq "$last"); do env -i PATH="$PATH" bash -c "( ${*//JOB/$job} ) > ${log//JOB/$job} 2>&1" || exit 1; done
 """
 
 
@@ -23,15 +20,21 @@ def contents(folder):
 
 
 def test_a_run_that_is_killed_again_and_again_resumes(project, small):
-    data, chance = contents(project / "data"), random.Random(0)
-    for stage in (0, 1, 2, 3, 6, 7, 8):
+    data, experiment = contents(project / "data"), project / "exp/small"
+    for step in (
+        "data/train/audio",
+        "features/train",
+        "recognisers/mono/model",
+        "tokenizers/plain/decode/train",
+        "report",
+    ):
         kept = {path: path.stat().st_mtime_ns for path in project.rglob("stamp.json")}
         with start(project) as driver:
-            next((line for line in driver.stdout if re.match(f"Stage [{stage}-9]", line)), None)
-            time.sleep(chance.uniform(0, 1.2))
+            wait_for((experiment / step / "log/0.log").exists, seconds=300, pause=0.001)
             driver.kill()
+        assert (experiment / step / "started.json").exists() and not (experiment / step / "stamp.json").exists()
         assert kept == {path: path.stat().st_mtime_ns for path in kept}
-    run(project, "--nj", "1")
+    assert "report: rebuilding, interrupted" in run(project, "--nj", "1").stdout
     assert scores_of(project) == scores_of(small)
     assert (project / "exp/small/model.zip").read_bytes() == (small / "exp/small/model.zip").read_bytes()
     assert contents(project / "data") == data
@@ -59,7 +62,7 @@ def test_finished_shards_are_kept(finished, small):
     (scorer / "held_out.1.npy").unlink()
     (scorer / "done").mkdir()
     (scorer / "done/1").touch()
-    write_json(scorer / "started.json", json.loads(stamp)["fingerprint"])
+    write_json(scorer / "started.json", json.loads(stamp)["result"])
     kept = (scorer / "held_out.0.npy").stat().st_mtime_ns
     assert "rebuilding, interrupted" in run(finished).stdout
     assert (scorer / "held_out.0.npy").stat().st_mtime_ns == kept and (scorer / "stamp.json").read_text() == stamp
@@ -77,5 +80,9 @@ def test_a_kaldi_launcher_gives_the_same_results(project, small, tmp_path):
     launcher = tmp_path / "queue.pl"
     launcher.write_text(LAUNCHER)
     launcher.chmod(0o755)
-    run(project, "--cmd", f"{launcher} --mem 4G", "--nj", "2")
+    command = 'echo "$HF_HOME $HF_HUB_OFFLINE $PHONOLID_ENCODER" > seen; cat audio/test_aa0-0.wav |'
+    edit(project / "data/test/wav.scp", "audio/test_aa0-0.wav", command)
+    variables = {"HF_HOME": "my models", "HF_HUB_OFFLINE": "1", "PHONOLID_ENCODER": "encoder"}
+    run(project, "--cmd", f"{launcher} --mem 4G", "--nj", "2", env=variables)
+    assert (project / "seen").read_text() == "my models 1 encoder\n"
     assert scores_of(project) == scores_of(small)

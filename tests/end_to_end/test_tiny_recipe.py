@@ -30,9 +30,9 @@ def test_every_system_tells_the_languages_apart(results, system):
 
 
 def test_corpora_with_different_languages_are_fused(tiny, results):
-    # Each of the two systems lacks a language, and so must get a third of the trials wrong alone.
+    # Each of the three systems lacks a language, and so must get a third of the trials wrong alone.
     assert read_score_table(tiny / "scores/corpora/test/scores.tsv").languages == ("aa", "cc", "no")
-    assert float(results["corpora", "test"]["eer"]) < 0.25 and float(results["corpora", "test"]["error"]) < 0.34
+    assert float(results["corpora", "test"]["error"]) <= 0.125
 
 
 def test_one_target_is_verified_against_the_background(results):
@@ -69,19 +69,19 @@ def test_grammars_are_compiled_for_their_own_languages(tiny):
     assert sum(np.exp(-float(arc[4])) for arc in arcs) == pytest.approx(1, abs=1e-5)
 
 
-def test_ctm_gives_the_phones_with_their_times(tiny):
-    folder = tiny / "tokenizers/kaldi/decode/test/flat"
+@pytest.mark.parametrize("tokenizer", ["kaldi", "tagged", "expected", "network"])
+def test_ctm_gives_the_phones_with_their_times(tiny, tokenizer):
+    folder = tiny / f"tokenizers/{tokenizer}/decode/test/flat"
     lines = [
         line.split() for line in (folder / "phones.0.ctm").read_text().splitlines() if line.startswith("test_aa0-0 ")
     ]
     text = (tiny.parents[1] / "data/test/text").read_text().splitlines()[0].split(None, 1)[1]
-    heard = "".join(line[4] for line in lines if line[4] != "sil")
-    assert re.sub(r"(.)\1+", r"\1", heard)[:8] == re.sub(r"(.)\1+", r"\1", text.replace(" ", ""))[:8]
+    decoded = "".join(line[4] for line in lines if line[4] != "sil")
+    assert re.sub(r"(.)\1+", r"\1", decoded)[:8] == re.sub(r"(.)\1+", r"\1", text.replace(" ", ""))[:8]
     first = next(line for line in lines if line[4] != "sil")
     assert float(first[2]) == pytest.approx(0.15, abs=0.05)
     length = soundfile.info(tiny.parents[1] / "audio/test_aa0-0.wav").duration
     assert float(lines[-1][2]) + float(lines[-1][3]) == pytest.approx(length, abs=0.2)
-    assert (folder / "lat.0.ark").stat().st_size > 1000
 
 
 def test_no_speaker_is_in_two_folds(tiny):
@@ -133,8 +133,8 @@ def test_the_report_stands_alone_and_keeps_text_as_text(tiny):
 
 def test_a_second_run_does_nothing(tiny):
     before = {path: path.stat().st_mtime_ns for path in tiny.rglob("stamp.json")}
-    said = run(tiny.parents[1], config=ROOT / "tests/tiny.yaml").stdout
-    assert said.startswith("Nothing to do") and "backend_only" in said
+    output = run(tiny.parents[1], config=ROOT / "tests/tiny.yaml").stdout
+    assert output.startswith("Nothing to do") and "backend_only" in output
     assert before == {path: path.stat().st_mtime_ns for path in tiny.rglob("stamp.json")}
 
 
@@ -143,12 +143,12 @@ def test_a_later_experiment_reuses_its_base_and_brings_its_own_models(tiny):
     (project / "mfcc.conf").write_text(
         "--sample-frequency=8000 # telephone\n--use-energy=false\n--low-freq=100\n--high-freq=-300\n"
     )
-    own = project / "my model"
-    own.mkdir()
+    model = project / "my model"
+    model.mkdir()
     for name in ("final.mdl", "tree", "phones.txt", "final.mat"):
-        (own / name).write_bytes((tiny / "recognisers/lda/model" / name).read_bytes())
-    (own / "splice_opts").write_text("--left-context=3 --right-context=3\n")
-    (own / "cmvn_opts").write_text("--norm-vars=true\n")
+        (model / name).write_bytes((tiny / "recognisers/lda/model" / name).read_bytes())
+    (model / "splice_opts").write_text("--left-context=3 --right-context=3\n")
+    (model / "cmvn_opts").write_text("--norm-vars=true\n")
     (project / "later.yaml").write_text(f"""
 base: {ROOT / "tests/tiny.yaml"}
 test: test

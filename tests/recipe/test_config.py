@@ -18,8 +18,8 @@ SHIPPED = "callfriend commonvoice demo fleurs open14 open14_neural paper1 paper2
 def test_every_shipped_configuration_plans(path, tmp_path):
     need("espeak-ng")
     (tmp_path / "local").symlink_to(ROOT / "local")
-    said = phonolid("run", "--config", path, "--dry-run", "--workdir", tmp_path).stdout
-    assert f"would build exp/{path.stem}/report" in said
+    output = phonolid("run", "--config", path, "--dry-run", "--workdir", tmp_path).stdout
+    assert f"would build exp/{path.stem}/report" in output
     assert [entry.name for entry in tmp_path.iterdir()] == ["local"]
 
 

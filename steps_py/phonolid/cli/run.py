@@ -15,8 +15,13 @@ _STAGE = click.IntRange(0, len(STAGES) - 1)
 @click.command(epilog="\b\nStages:\n" + "\n".join(f"  {n}  {title}" for n, title in enumerate(STAGES)))
 @click.option("--config", type=FILE, help="[default: conf/demo.yaml]")
 @click.option(
-    "--stage", type=_STAGE, default=0, metavar="N", help="The first stage to run. Earlier ones must be up to date."
+    "--stage",
+    type=_STAGE,
+    default=0,
+    metavar="N",
+    help="The first stage to run. Earlier ones must be up to date, but are kept if only their code has changed.",
 )
+@click.option("--force", is_flag=True, help="Rebuild from --stage on, even what is up to date.")
 @click.option("--stop-stage", type=_STAGE, default=len(STAGES) - 1, metavar="N", help="The last stage to run.")
 @click.option("--nj", type=click.IntRange(1), metavar="N", help="Jobs at once.  [default: all cores; 20 on a cluster]")
 @click.option(
@@ -28,6 +33,7 @@ _STAGE = click.IntRange(0, len(STAGES) - 1)
 def run(
     config: Path | None,
     stage: int,
+    force: bool,
     stop_stage: int,
     nj: int | None,
     cmd: str,
@@ -45,5 +51,5 @@ def run(
         raise click.UsageError("Name a configuration with --config FILE.")
     os.chdir(workdir)
     config = config.relative_to(Path.cwd()) if config.is_relative_to(Path.cwd()) else config
-    if not run_recipe(Options(config, stage, stop_stage, nj, cmd, corpus, dry_run), click.echo):
+    if not run_recipe(Options(config, stage, stop_stage, nj, cmd, corpus, dry_run, force), click.echo):
         sys.exit(1)

@@ -21,10 +21,6 @@ class Cut(NamedTuple):
     """The utterances that it was made from."""
     speakers: int = 1
 
-    @property
-    def voices(self) -> int:
-        return self.speakers
-
 
 def split(utterances: Sequence[Utterance], seconds: Mapping[str, float], length: float) -> Iterator[Cut]:
     """Divide each utterance into equal segments of about `length`. No audio is left out."""

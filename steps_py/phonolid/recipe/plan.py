@@ -1,9 +1,10 @@
 """The recipe, top to bottom: the steps that a configuration asks for."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 from phonolid.recipe.config.load import Experiment
-from phonolid.recipe.engine.graph import StepGraph
+from phonolid.recipe.engine.graph import RebuildPolicy, StepGraph
 from phonolid.recipe.engine.step import Step
 from phonolid.recipe.stages.s0_data.plan import DataStage
 from phonolid.recipe.stages.s0_data.sources import Sources
@@ -22,11 +23,17 @@ from phonolid.recipe.stages.stage import Context
 
 class Plan(NamedTuple):
     steps: list[Step]
+    stale: dict[Path, str]
+    """By folder: why the step must be built."""
     report: Report | None
 
+    def to_build(self, stage: int) -> list[Step]:
+        return [step for step in self.steps if step.stage == stage and step.folder in self.stale]
 
-def plan_recipe(experiment: Experiment, sources: Sources) -> Plan:
-    context = Context(experiment.config, sources, StepGraph(experiment.folder, experiment.bases))
+
+def plan_recipe(experiment: Experiment, sources: Sources, policy: RebuildPolicy | None = None) -> Plan:
+    graph = StepGraph(experiment.folder, experiment.bases, policy or RebuildPolicy())
+    context = Context(experiment.config, sources, graph)
 
     # Stage 0: check, measure and cut the data directories.
     data = DataStage(context)
@@ -63,4 +70,4 @@ def plan_recipe(experiment: Experiment, sources: Sources) -> Plan:
     ExportStage(context, recognisers=recognisers, backends=backends).plan(settings=experiment.config.exported)
 
     sources.check()
-    return Plan(context.graph.steps, report)
+    return Plan(graph.steps, graph.stale, report)

@@ -20,6 +20,7 @@ from phonolid.kaldi.workspace import PROGRAMS
 from phonolid.recipe.config.load import Experiment, load_experiment
 from phonolid.recipe.engine.dispatch import Dispatcher
 from phonolid.recipe.engine.failures import report_failures
+from phonolid.recipe.engine.graph import RebuildPolicy
 from phonolid.recipe.engine.step import Step
 from phonolid.recipe.plan import Plan, plan_recipe
 from phonolid.recipe.stages import STAGES
@@ -39,6 +40,7 @@ class Options:
     cmd: str = "local"
     corpus: Path | None = None
     dry_run: bool = False
+    force: bool = False
 
 
 def run_recipe(options: Options, say: Say = print) -> bool:
@@ -74,12 +76,21 @@ def _lock(path: Path, guarded: Path) -> Iterator[None]:
         yield
 
 
-def _stale_steps(plan: Plan, options: Options) -> list[tuple[Step, str]]:
-    """What to build and why. Earlier stages than the first one asked for must be up to date."""
-    stale = [(step, why) for step in plan.steps if step.stage <= options.stop_stage and (why := step.why_stale())]
-    if stale and stale[0][0].stage < options.stage:
-        raise _earlier_stage_error(stale[0][0].stage, stale[0][0].folder, stale[0][1])
-    return stale
+def _check_earlier_stages(plan: Plan, first_stage: int, say: Say) -> None:
+    """They must be up to date, but for their code."""
+    earlier = [step for step in plan.steps if step.stage < first_stage]
+    if stale := next((step for step in earlier if step.folder in plan.stale), None):
+        raise _earlier_stage_error(stale.stage, stale.folder, plan.stale[stale.folder])
+    kept = defaultdict(list)
+    for step in earlier:
+        if why := step.why_stale():
+            kept[step.stage, why].append(step.folder)
+    for (stage, why), (first, *others) in kept.items():
+        _say_kept(f"{first} and {len(others)} more" if others else first, why, stage, say)
+
+
+def _say_kept(what: object, why: str, stage: int, say: Say) -> None:
+    say(f"Keeping {what}, although {why}. Run with --stage {stage} to rebuild.")
 
 
 def _earlier_stage_error(stage: int, folder: Path, why: str) -> PhonolidError:
@@ -88,21 +99,26 @@ def _earlier_stage_error(stage: int, folder: Path, why: str) -> PhonolidError:
     )
 
 
-def _stale_preparer(experiment: Experiment, options: Options) -> tuple[Preparer, str] | None:
-    preparer = experiment.config.prepare and Preparer(experiment.config.prepare, options.corpus)
-    if not (preparer and (why := preparer.why_stale())):
+def _stale_preparer(experiment: Experiment, options: Options, say: Say) -> tuple[Preparer, str] | None:
+    if not experiment.config.prepare:
         return None
-    if options.stage > 0:
+    preparer = Preparer(experiment.config.prepare, options.corpus)
+    why = preparer.why_stale(force=options.force and options.stage == 0)
+    if not why or options.stage == 0:
+        return (preparer, why) if why else None
+    if preparer.why_stale(ignore_code=True):
         raise _earlier_stage_error(0, preparer.settings.output, why)
-    return preparer, why
+    _say_kept(preparer.settings.output, why, 0, say)
+    return None
 
 
 def _describe(experiment: Experiment, options: Options, say: Say) -> None:
-    preparing = _stale_preparer(experiment, options)
-    plan = plan_recipe(experiment, Sources(preparing[0].settings.output if preparing else None))
-    stale = _stale_steps(plan, options)
+    preparing = _stale_preparer(experiment, options, say)
+    sources = Sources(preparing[0].settings.output if preparing else None)
+    plan = plan_recipe(experiment, sources, RebuildPolicy(options.stage, options.force))
+    _check_earlier_stages(plan, options.stage, say)
     for stage in range(options.stage, options.stop_stage + 1):
-        lines = [f"would build {step.folder}: {why}" for step, why in stale if step.stage == stage]
+        lines = [f"would build {step.folder}: {plan.stale[step.folder]}" for step in plan.to_build(stage)]
         if preparing and stage == 0:
             lines.insert(0, f"would run {preparing[0].settings.script}: {preparing[1]}")
         say("\n  ".join([f"Stage {stage}: {STAGES[stage]}", *(lines or ["nothing to do"])]))
@@ -111,23 +127,18 @@ def _describe(experiment: Experiment, options: Options, say: Say) -> None:
 class _Run:
     def __init__(self, experiment: Experiment, options: Options, dispatcher: Dispatcher, say: Say) -> None:
         self._experiment, self._options, self._dispatcher, self._print = experiment, options, dispatcher, say
+        self._sources, self._policy = Sources(), RebuildPolicy(options.stage, options.force)
         self._stages_begun: set[int] = set()
 
     def run(self) -> bool:
         options, folder = self._options, self._experiment.folder
-        if preparing := _stale_preparer(self._experiment, options):
-            output = preparing[0].settings.output
-            self._begin_stage(0)
-            self._say(f"  {output}: {preparing[1]}")
-            with _lock(output.with_name(f".{output.name}.lock"), output):
-                preparing[0].run()
-        plan = plan_recipe(self._experiment, Sources())
-        stale = _stale_steps(plan, options)
-        outdated = [step for step in plan.steps if step.published and step.why_stale()]
-        for name in (name for step in outdated for name in step.published):
-            (folder / name).unlink(missing_ok=True)  # it describes other settings or data
-        for stage in sorted({step.stage for step, _ in stale}):
-            self._build_stage(stage, [(step, why) for step, why in stale if step.stage == stage])
+        self._prepare()
+        plan = self._plan()
+        _check_earlier_stages(plan, options.stage, self._say)
+        for step in filter(self._policy.is_forced, plan.steps):
+            step.discard()  # so that a run that stops early leaves the rest to the next
+        for stage in range(options.stage, options.stop_stage + 1):
+            plan = self._build_stage(stage, plan) if plan.to_build(stage) else plan
         if not self._stages_begun:
             self._print(f"Nothing to do: stages {options.stage} to {options.stop_stage} of {folder} are up to date.")
         finished = [step for step in plan.steps if step.stage <= options.stop_stage]
@@ -135,28 +146,40 @@ class _Run:
             (self._say if self._stages_begun else self._print)(f"\n{plan.report.text()}")
         for source in (step.folder / name for step in finished for name in step.published):
             self._publish(source, folder / source.name)
-        return report_failures(
-            (failure for step in finished for failure in step.failures()), folder / "lost.tsv", self._print
-        )
+        failures = (failure for step in finished for failure in step.failures())
+        return report_failures(failures, folder / "lost.tsv", self._print)
 
-    def _build_stage(self, stage: int, stale: Sequence[tuple[Step, str]]) -> None:
+    def _prepare(self) -> None:
+        if preparing := _stale_preparer(self._experiment, self._options, self._say):
+            output = preparing[0].settings.output
+            self._begin_stage(0)
+            self._say(f"  {output}: {preparing[1]}")
+            with _lock(output.with_name(f".{output.name}.lock"), output):
+                preparing[0].run()
+
+    def _plan(self) -> Plan:
+        plan = plan_recipe(self._experiment, self._sources, self._policy)
+        for name in (name for step in plan.steps if step.folder in plan.stale for name in step.published):
+            (self._experiment.folder / name).unlink(missing_ok=True)  # it describes other settings or data
+        return plan
+
+    def _build_stage(self, stage: int, plan: Plan) -> Plan:
         self._begin_stage(stage)
-        began = time.monotonic()
-        for step, why in stale:
-            if why != "not built yet":
-                self._say(f"  {self._name(step)}: rebuilding, {why}")
-        waiting = {step.folder: step for step, _ in stale}
-        while waiting:
-            ready = defaultdict(list)
-            for step in waiting.values():
-                if not any(needed.folder in waiting for needed in step.inputs()):
-                    ready[step.kind].append(step)
-            for steps in ready.values():
-                self._dispatcher.build(steps)
-                for step in steps:
-                    del waiting[step.folder]
+        began, built = time.monotonic(), self._policy.built
+        before = len(built)
+        while waiting := {step.folder: step for step in plan.to_build(stage) if step.folder not in built}:
+            ready = [step for step in waiting.values() if not any(i.folder in waiting for i in step.inputs())]
+            for step in (step for step in ready if plan.stale[step.folder] != "not built yet"):
+                self._say(f"  {self._name(step)}: rebuilding, {plan.stale[step.folder]}")
+            for kind in dict.fromkeys(step.kind for step in ready):
+                self._dispatcher.build(steps := [step for step in ready if step.kind == kind])
+                built.update(step.folder for step in steps)
                 self._summarise(steps)
-        self._say(f"  built {len(stale)} step{'s' * (len(stale) > 1)} in {time.monotonic() - began:.0f} s")
+            if any(step.unreadable() for step in ready):
+                plan = self._plan()  # the plan assumed that all audio could be read
+        count = len(built) - before
+        self._say(f"  built {count} step{'s' * (count > 1)} in {time.monotonic() - began:.0f} s")
+        return plan
 
     def _summarise(self, steps: Sequence[Step]) -> None:
         """A line that three or more steps share is printed once."""

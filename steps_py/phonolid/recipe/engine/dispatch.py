@@ -16,13 +16,15 @@ from phonolid.base.errors import PhonolidError
 from phonolid.base.files import remove, write_lines
 from phonolid.base.machine import ONE_THREAD
 from phonolid.jobs.array import JobArray, Launcher
-from phonolid.jobs.local import LocalLauncher
 from phonolid.recipe.engine.step import Step
 from phonolid.recipe.engine.worker import TASKS_FILE, WATCH_SECONDS, Task, claim_file, error_file
 
 _LOG_LINES_SHOWN = 12
 _SECONDS_BETWEEN_PLAIN_LINES = 30
 _SHARED_DISK_DELAY_SECONDS = 60
+_JOB_VARIABLES = """PATH PYTHONPATH KALDI_ROOT ESPEAK_DATA_PATH NUMBA_CACHE_DIR XDG_CACHE_HOME PHONOLID_ENCODER HF_HOME
+HF_HUB_CACHE HF_HUB_OFFLINE""".split()
+"""Kaldi's launchers pass on only PATH, so the job's script sets these. No token is among them, since it is a file."""
 
 
 class Dispatcher:
@@ -63,7 +65,7 @@ class Dispatcher:
 
     def _fair_threads(self, step: Step, total_cost: float) -> int:
         """On one machine, a task with most of the work borrows cores, or it would end long after the others."""
-        if not (isinstance(self._launcher, LocalLauncher) and total_cost):
+        if not (self._launcher.shares_cores and total_cost):
             return 1
         return min(step.threads, math.ceil(self._jobs * step.cost() / total_cost))
 
@@ -72,7 +74,7 @@ def _write_job(array: JobArray, tasks: list[Task]) -> None:
     # A job takes at most twice its share, so that the first to start on a busy cluster keeps to its time limit.
     quota = math.ceil(2 * len(tasks) / array.count)
     (array.folder / TASKS_FILE).write_bytes(pickle.dumps((tasks, quota)))
-    variables = ONE_THREAD | {name: os.environ[name] for name in ("KALDI_ROOT", "PATH") if name in os.environ}
+    variables = ONE_THREAD | {name: os.environ[name] for name in _JOB_VARIABLES if name in os.environ}
     worker = shlex.join([sys.executable, "-P", "-m", "phonolid.recipe.engine.worker", str(array.folder)])
     write_lines(
         array.script,
@@ -122,7 +124,7 @@ def _claim(array: JobArray, task: int) -> list[str]:
 
 
 def _explain(array: JobArray, tasks: list[Task], unfinished: list[int], endings: dict[int, str]) -> str:
-    """The most telling failure: one that left a message, or else one that was cut short, or else one never begun."""
+    """Of the failures, one that left a message, or else one that was cut short, or else one never begun."""
     number = min(unfinished, key=lambda n: (not error_file(array.folder, n).exists(), not _claim(array, n)))
     step, shard, _ = tasks[number]
     claim, error = _claim(array, number), error_file(array.folder, number)

@@ -1,14 +1,13 @@
-"""List every utterance that gave nothing to work with."""
+"""List every utterance that gave less to work with than it should."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from phonolid.base.tables import write_tsv
 from phonolid.decoder.speech import SHORTEST_SPEECH_SECONDS
 
-NO_SPEECH = "no speech"
 _MOST_SHOWN = 10
 
 
@@ -16,7 +15,7 @@ class FailedUtterance(NamedTuple):
     data: str
     utterance: str
     cause: str
-    """`NO_SPEECH`, or why its audio cannot be read."""
+    kind: Literal["unreadable", "truncated", "no_speech"] = "unreadable"
 
 
 def without_speech(data: str, chunks: Iterable[tuple[str, float]]) -> list[FailedUtterance]:
@@ -24,7 +23,9 @@ def without_speech(data: str, chunks: Iterable[tuple[str, float]]) -> list[Faile
     total = defaultdict[str, float](float)
     for utterance, seconds in chunks:
         total[utterance] += seconds
-    return [FailedUtterance(data, key, NO_SPEECH) for key in total if total[key] < SHORTEST_SPEECH_SECONDS]
+    return [
+        FailedUtterance(data, key, "no speech", "no_speech") for key in total if total[key] < SHORTEST_SPEECH_SECONDS
+    ]
 
 
 def report_failures(failures: Iterable[FailedUtterance], path: Path, say: Callable[[str], None]) -> bool:
@@ -33,9 +34,15 @@ def report_failures(failures: Iterable[FailedUtterance], path: Path, say: Callab
         path.unlink(missing_ok=True)
         return True
     write_tsv(path, FailedUtterance._fields, rows)
-    unreadable = [failure for failure in rows if failure.cause != NO_SPEECH]
-    for failure in unreadable[:_MOST_SHOWN]:
-        say(f"Cannot read {failure.utterance}: {failure.cause}")
-    counts = f"Utterances that cannot be read: {len(unreadable)}; without speech: {len(rows) - len(unreadable)}."
-    say(f"{counts} In test sets they count as errors. See {path}")
-    return not unreadable
+    for kind, opening in {"unreadable": "Cannot read", "truncated": "Read only part of"}.items():
+        for row in [row for row in rows if row.kind == kind][:_MOST_SHOWN]:
+            say(f"{opening} {row.utterance}: {row.cause}")
+    counts = Counter(row.kind for row in rows)
+    if counts["unreadable"] or counts["no_speech"]:
+        say(
+            f"Utterances that cannot be read: {counts['unreadable']}; without speech: {counts['no_speech']}. "
+            f"In test sets they count as errors. See {path}"
+        )
+    if counts["truncated"]:
+        say(f"Utterances whose audio is cut short: {counts['truncated']}. What is there was used. See {path}")
+    return not counts["unreadable"]

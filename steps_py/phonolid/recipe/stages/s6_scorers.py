@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from phonolid.base import storage
-from phonolid.base.errors import PhonolidError
+from phonolid.base.errors import PhonolidError, refuse
 from phonolid.base.files import file_name, write_lines
 from phonolid.base.tables import write_tsv
+from phonolid.corpus.languages import language_hint, match_language
 from phonolid.models.parts import Scorer
 from phonolid.models.scorers.ngram import NgramModels
 from phonolid.recipe.config.data import DataSubset
@@ -42,7 +43,7 @@ class Folds(Step):
 
     def run(self, shard: int) -> None:
         listed = [row for pair in zip(self.data, self.roles, strict=True) for row in train_examples(*pair)]
-        rows = make_folds(listed, self.count, self.languages)
+        rows = make_folds(listed, self.count, self._targets({row.language for row in listed if row.language}))
         if len(rows.labels(rows.backend_mask)[0]) < 2:
             raise PhonolidError("A system needs two or more languages, or one and a `background`. Add data.")
         if thin := thin_languages(rows):
@@ -63,6 +64,14 @@ class Folds(Step):
         write_tsv(
             self.folder / "folds.tsv", ["chunk", "language", "speaker", "seconds", "fold", "scorer", "backend"], table
         )
+
+    def _targets(self, present: set[str]) -> list[str] | None:
+        if self.languages is None:
+            return None
+        matches = {name: match_language(name, present) for name in self.languages}
+        absent = (name for name, match in matches.items() if not match)
+        refuse([f"There is no training speech in '{name}'. {language_hint(name, present)}" for name in absent])
+        return list(dict.fromkeys(filter(None, matches.values())))
 
     def read(self) -> TrainSet:
         return storage.load(self.folder / "rows.zip")
@@ -170,9 +179,12 @@ class ScorerStage(Stage):
         self.recognisers.note_training(uses, next(iter(tokenizers.values())).recogniser)
         for subset in (subset for subset in uses if "background" not in uses[subset]):
             self.data.labels(subset, "utt2lang")
+        varieties = {
+            subset.name: n for n, name in enumerate(settings.varieties, 1) for subset in self.config.subsets([name])
+        }
         step = Folds(
             data=self.decodes.labelled(uses, tokenizers),
-            roles=tuple(map(_roles, uses.values())),
+            roles=tuple(_roles(uses[subset])._replace(variety=varieties.get(subset.name, 0)) for subset in uses),
             count=self.config.folds,
             languages=settings.languages,
         )

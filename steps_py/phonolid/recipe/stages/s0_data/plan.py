@@ -1,7 +1,10 @@
 """The steps of stage 0, for each data set."""
 
+from functools import cached_property
+
 from phonolid.recipe.config.data import DataSubset
 from phonolid.recipe.stages.s0_data.labels import Labels
+from phonolid.recipe.stages.s0_data.languages import LanguageNames
 from phonolid.recipe.stages.s0_data.segments import Segments
 from phonolid.recipe.stages.s0_data.selection import Selection
 from phonolid.recipe.stages.stage import Stage
@@ -21,6 +24,13 @@ class DataStage(Stage):
 
     def labels(self, subset: DataSubset, *tables: str) -> Labels:
         """`tables` are the optional files, such as `utt2lang`, that the directory must have."""
-        digests, label_map = self.sources.digests(self.selection(subset), *tables), self.config.labels
-        step = Labels(segments=self.segments(subset), labels=digests.labels, label_map=dict(sorted(label_map.items())))
+        digests = self.sources.digests(self.selection(subset), *tables)
+        languages = {label: self.language_of(label) for label in digests.languages}
+        step = Labels(segments=self.segments(subset), labels=digests.labels, languages=languages)
         return self.add(f"data/{subset.name}/labels", step)
+
+    @cached_property
+    def language_of(self) -> LanguageNames:
+        subsets = self.config.subsets(self.config.train + self.config.development)
+        labels = (label for subset in subsets for label in self.sources.digests(self.selection(subset)).languages)
+        return LanguageNames(self.config.labels, labels)

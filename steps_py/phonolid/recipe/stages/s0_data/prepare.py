@@ -6,15 +6,14 @@ import subprocess
 import sys
 from pathlib import Path
 
-from phonolid.base.errors import PhonolidError
+from phonolid.base.errors import PhonolidError, listed
 from phonolid.base.files import read_json, remove, write_json
 from phonolid.recipe.config.data import Preparation
+from phonolid.recipe.engine.code import changed_modules, code_of_script
 from phonolid.recipe.engine.step import digest
 from phonolid.recipe.stages.s0_data.selection import file_state
 
 _MARKER = ".phonolid.json"
-_VERSION = 1
-"""Raise it when a change to `corpus/` makes the same script write other data directories."""
 
 
 class Preparer:
@@ -26,7 +25,7 @@ class Preparer:
         remembered = self._record.get("corpus")
         self._corpus = corpus or (Path(remembered) if remembered else None)
 
-    def why_stale(self) -> str | None:
+    def why_stale(self, ignore_code: bool = False, force: bool = False) -> str | None:
         output = self.settings.output
         if not self._record:
             is_users = output.exists() and any(output.iterdir())
@@ -37,10 +36,14 @@ class Preparer:
             return None  # the raw corpus may have been put away; missing audio is reported by name
         if changed := [name for name, value in self._inputs().items() if self._record.get(name) != value]:
             return f"{', '.join(changed)} changed"
+        if not ignore_code and (modules := changed_modules(self._record.get("code", {}), self._code())):
+            return f"the code changed ({listed(modules, 3)})"
+        if force:
+            return "as --force asks"
         return None if all((output / name).exists() for name in self._record["files"]) else "a file is missing"
 
     def run(self) -> None:
-        output, inputs = self.settings.output, self._inputs()
+        output, inputs = self.settings.output, {**self._inputs(), "code": self._code()}
         self._refuse_to_overwrite()
         previous = output.with_name(f".{output.name}.previous")
         remove(previous)
@@ -74,13 +77,18 @@ class Preparer:
             if os.path.exists(path := os.path.join(folder, name))
         ]
         return {
-            "script": hashlib.sha256(self.settings.script.read_bytes()).hexdigest(),
-            "version": _VERSION,
+            "script": self.settings.script.name,
             "options": self.settings.options,
             "output": str(output),
             "corpus": self._corpus and str(self._corpus),
             "corpus files": digest(listing),
         }
+
+    def _code(self) -> dict[str, str]:
+        try:
+            return code_of_script(self.settings.script)
+        except SyntaxError as error:
+            raise PhonolidError(f"{error.filename}:{error.lineno}: {error.msg}. Correct the preparer.") from None
 
     def _refuse_to_overwrite(self) -> None:
         output = self.settings.output

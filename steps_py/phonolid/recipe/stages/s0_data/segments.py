@@ -29,7 +29,8 @@ class Segments(Step):
     def run(self, shard: int) -> None:
         utterances = self.selection.read()
         problems: list[str] = []
-        seconds, unreadable = measure(utterances, problems)
+        truncated: dict[str, str] = {}
+        seconds, unreadable = measure(utterances, problems, truncated)
         refuse(problems)
         if not seconds:
             raise PhonolidError(f"None of its audio can be read. For one: {next(iter(unreadable.values()))}")
@@ -43,12 +44,18 @@ class Segments(Step):
         shards = list(_shards(made))
         for number, members in enumerate(shards):
             write_json(self.folder / f"{number}.json", [u._replace(origin="", text=None) for u in members])
-        write_json(self.folder / "cuts.json", [(c.utterance.id, c.seconds, c.clips, c.voices) for c in made])
+        write_json(self.folder / "cuts.json", [(c.utterance.id, c.seconds, c.clips, c.speakers) for c in made])
         used = {clip for cut in made for clip in cut.clips}
         write_tsv(self.folder / "unused.tsv", ["utterance"], ([u.id] for u in readable if u.id not in used))
         totals = {"utterances": len(made), "hours": sum(cut.seconds for cut in made) / 3600, "shards": len(shards)}
         write_json(self.folder / "index.json", {**totals, "unused": len(readable) - len(used)})
-        self.note_failures(shard, (FailedUtterance(self.name, key, cause) for key, cause in unreadable.items()))
+        failures = [FailedUtterance(self.name, key, cause) for key, cause in unreadable.items()]
+        failures += [FailedUtterance(self.name, key, cause, "truncated") for key, cause in truncated.items()]
+        self.note_failures(shard, failures)
+
+    def can_read_more(self, unreadable: set[str]) -> bool:
+        recordings = by_recording(u for u in self.selection.read() if u.id in unreadable)
+        return any(measure(utterances, [])[0] for utterances in recordings.values())
 
     @property
     def name(self) -> str:

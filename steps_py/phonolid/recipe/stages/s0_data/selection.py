@@ -30,6 +30,8 @@ class Digests(NamedTuple):
     audio: str
     labels: str
     text: str
+    languages: tuple[str, ...] = ()
+    """The labels themselves."""
 
     @classmethod
     def of(cls, utterances: list[Utterance]) -> "Digests":
@@ -38,6 +40,7 @@ class Digests(NamedTuple):
             digest([[(u.id, u.source, u.recording, u.start, u.end) for u in utterances], files]),
             digest([(u.language, u.speaker) for u in utterances]),
             digest([(u.id, u.language, u.text) for u in utterances]),
+            tuple(sorted({u.language for u in utterances if u.language})),
         )
 
 

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from phonolid.base.errors import PhonolidError
 from phonolid.base.files import read_json, write_json
 from phonolid.corpus.datadir import Utterance
-from phonolid.corpus.labels import fold_label
 from phonolid.corpus.pronunciation import Lexicon, Transcript, as_letters, as_phones, with_espeak
 from phonolid.recipe.config.data import DataSubset
 from phonolid.recipe.config.recognisers import MonophoneSettings
@@ -44,7 +43,7 @@ class Pronounce(Step):
         by_voice: dict[str, dict[str, str]] = defaultdict(dict)
         for u in utterances:
             if u.text:
-                by_voice[self.voice or fold_label(u.language or "", {})][u.id] = u.text
+                by_voice[self.voice or u.language or ""][u.id] = u.text
         if self.method == "espeak":
             return {
                 key: words
