@@ -26,8 +26,8 @@ _CHANGE_COST = 1.0
 _LEAST_GAIN = 3.0
 """In nats: the log-probability of two pools in two languages, less that of both in the best single language."""
 _CHANCE_GAIN_SECONDS = 25.0
-"""The search picks the windows that sound most unlike the rest, so a short pool gains by chance. Shares are reported
-only if the gain is higher by this, over the shorter pool's seconds."""
+"""The search picks the windows that sound most unlike the rest, so a short pool gains by chance. The gain must be
+higher by this over a pool's seconds: the longer pool's to change the answer, and the shorter one's to report shares."""
 _LEAST_SHARE, _LEAST_SECOND_SHARE = 0.1, 0.2
 _CHUNKS_AT_ONCE = 10
 
@@ -91,8 +91,8 @@ class LanguagePools:
         pools = [stats for stats in self._pooled().pools.values() if seconds_of(stats) >= SHORTEST_SPEECH_SECONDS]
         if len(pools) < 2:
             return whole, None
-        likely = self._merged([Part.of(stats, self.system, self.decision) for stats in pools], 0)
-        sure, total = self._merged(likely, _CHANCE_GAIN_SECONDS), sum(part.seconds for part in likely)
+        likely = self._merged([Part.of(stats, self.system, self.decision) for stats in pools], np.maximum)
+        sure, total = self._merged(likely, np.minimum), sum(part.seconds for part in likely)
         if sure and sure[1].seconds >= _LEAST_SECOND_SHARE * total:
             return sure[0], {part.language: round(part.seconds / total, 3) for part in sure}
         return likely[0] if likely and likely[0].language != whole.language else whole, None
@@ -113,19 +113,22 @@ class LanguagePools:
         }
         return replace(self, pools={**self.pools, **added}, waiting=(), search=search)
 
-    def _merged(self, parts: list[Part], chance_gain_seconds: float) -> list[Part]:
-        """One part for each language, from the most spoken down; or none, if they all merge."""
-        while len(parts) > 1 and (pair := self._pair_to_merge(parts, chance_gain_seconds)):
+    def _merged(self, parts: list[Part], choose: np.ufunc) -> list[Part]:
+        """One part for each language, from the most spoken down; or none, if they all merge.
+
+        `choose` picks the length of a pair that its gain is judged by.
+        """
+        while len(parts) > 1 and (pair := self._pair_to_merge(parts, choose)):
             stats = add_stats(parts[pair[0]].stats, parts[pair[1]].stats)
             parts = [part for n, part in enumerate(parts) if n not in pair]
             parts += [Part.of(stats, self.system, self.decision)] if parts else []
         return sorted(parts, key=lambda part: -part.seconds)
 
-    def _pair_to_merge(self, parts: list[Part], chance_gain_seconds: float) -> tuple[int, int] | None:
+    def _pair_to_merge(self, parts: list[Part], choose: np.ufunc) -> tuple[int, int] | None:
         seconds = np.array([part.seconds for part in parts])
         posteriors = np.array([[part.posteriors[answer] for answer in self.decision.answers] for part in parts])
         losses = -np.log(posteriors / posteriors.max(axis=1, keepdims=True) + 1e-300)  # [parts, answers]
-        gains = (losses[:, None] + losses).min(axis=2) - chance_gain_seconds / np.minimum.outer(seconds, seconds)
+        gains = (losses[:, None] + losses).min(axis=2) - _CHANCE_GAIN_SECONDS / choose.outer(seconds, seconds)
         np.fill_diagonal(gains, np.inf)
         first, second = divmod(int(gains.argmin()), len(parts))
         if gains[first, second] < _LEAST_GAIN:
