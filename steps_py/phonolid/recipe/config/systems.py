@@ -63,13 +63,8 @@ class SystemSettings(Entry):
                 yield f"the encoder '{name}' gives no n-grams, which {self.scorer.kind} needs. Set `scorer: lda`."
             elif config.tokenizers[name].order < self.scorer.order:
                 yield f"its scorer has order {self.scorer.order}. Raise the `order` of the tokenizer '{name}' to that."
-        modelled = config.subsets((self.train or config.train) + self.background)
-        joined = {s.folder for s in [*modelled, *config.subsets(self.backend_data + config.development)] if s.join}
-        if joined & {subset.folder for subset in modelled}:
-            yield (
-                "joined cuts mix speakers across folds, so a scorer cannot learn from their directory. "
-                "Use them only as test data, or as development data from another directory."
-            )
+        if any(subset.join for subset in config.subsets((self.train or config.train) + self.background)):
+            yield "joined cuts mix speakers across folds, so a scorer cannot learn from them."
 
 
 class SystemSpec(NamedTuple):

@@ -176,6 +176,10 @@ class ScorerStage(Stage):
         for use, names in names_by_use.items():
             for subset in self.config.subsets(names):
                 uses[subset].add(use)
+        modelled = {subset.folder for subset in uses if uses[subset] & {"scorer", "background"}}
+        for subset in (subset for subset in uses if subset.join and subset.folder in modelled):
+            problem = f"The joined cuts '{subset.name}' mix speakers that the scorer learns from."
+            self.sources.note(PhonolidError(f"{problem} Join development data from another directory."))
         self.recognisers.note_training(uses, next(iter(tokenizers.values())).recogniser)
         for subset in (subset for subset in uses if "background" not in uses[subset]):
             self.data.labels(subset, "utt2lang")
