@@ -96,7 +96,9 @@ def _det(figure: Figure, axes: Axes, chart: Chart) -> None:
 def _heat(figure: Figure, axes: Axes, chart: Chart) -> None:
     values, columns = np.array([series.y for series in chart.series]), [str(label) for label in chart.series[0].x]
     width = _WIDTH * (2 if chart.is_wide else 1)
-    figure.set_size_inches(width, min(1.2 + 0.19 * len(values), width))
+    longest = max(map(len, columns))
+    is_upright = len(columns) * longest <= 50
+    figure.set_size_inches(width, min(0.8 + 0.24 * len(values) + (0 if is_upright else 0.07 * longest), width))
     shades = (values - values.min()) / max(np.ptp(values), 1e-9)
     axes.pcolormesh(
         np.arange(len(columns)),
@@ -106,9 +108,7 @@ def _heat(figure: Figure, axes: Axes, chart: Chart) -> None:
         rasterized=values.size > _MOST_LABELLED_CELLS,
     )
     size = min(9, 56 * width / max(values.shape))
-    axes.set_xticks(
-        range(len(columns)), columns, rotation=90 if len(columns) * max(map(len, columns)) > 50 else 0, size=size
-    )
+    axes.set_xticks(range(len(columns)), columns, rotation=0 if is_upright else 90, size=size)
     axes.set_yticks(range(len(values)), [series.name for series in chart.series], size=size)
     axes.invert_yaxis()
     for (row, column), value in np.ndenumerate(values) if values.size <= _MOST_LABELLED_CELLS else ():

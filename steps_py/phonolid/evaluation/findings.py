@@ -14,6 +14,11 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
 
+    @property
+    def is_wide(self) -> bool:
+        """Whether it needs the page's whole width."""
+        return sum(max(map(len, column)) + 3 for column in zip(self.header, *self.rows, strict=True)) > 80
+
 
 @storable("Series", "name x y intervals dashed")
 @dataclass(frozen=True)
@@ -38,7 +43,6 @@ class Chart:
 
     @property
     def is_wide(self) -> bool:
-        """Whether it needs the page's whole width."""
         return self.kind == "heat" and len(self.series[0].x) > 22
 
 
