@@ -1,4 +1,4 @@
-# The papers' systems on their own corpora: CallFriend, and NIST LRE 1996, 2003 and 2007. They need an LDC licence.
+# The papers' systems on the corpora that they used: CallFriend, and NIST LRE 1996, 2003 and 2007. They need an LDC licence.
 #   ./run.sh --config conf/callfriend.yaml --corpus FOLDER
 # FOLDER holds LDC96S46 to LDC96S60, LDC2006S31 and LDC2009S04 (with lre07_key.txt from OpenSLR's resource 23).
 # Without LDC2009S04, take lre07_30 out of `test` and `experiments`.
@@ -26,23 +26,27 @@ train: train
 development: [lre96_dev_30, lre96_dev_10, lre96_dev_3]
 test: [lre96_30, lre96_10, lre96_3, lre03_30, lre07_30]
 
-# CallFriend has no phone labels, so the shipped recogniser stands in for the papers' own.
-# To train recognisers on transcribed directories, such as OGI-TS with phones in `text`, add for each language
+# CallFriend has no phone labels, so the shipped recognisers stand in for those of the papers.
+# To train one on a transcribed directory, such as OGI-TS with phones in `text`, write
 #   under data:         ogi_en: data/ogi/english
 #   under recognisers:  en: {train: ogi_en, pronunciations: phones}
-#   under tokenizers:   en: {recogniser: en, durations: true}
-# and list those tokenizers after `&parallel` below.
 recognisers:
-  network: {kind: bundled, model: open14, name: network}
+  en: {kind: bundled, name: en}
+  zh: {kind: bundled, name: zh}
+  fa: {kind: bundled, name: fa}
+  multi: {kind: bundled, name: multi}
 
 tokenizers:
-  phones: {recogniser: network, durations: true}
-  plain: {recogniser: network}
-  talm: {recogniser: network, grammar: talm}
+  en: {recogniser: en, durations: true}
+  zh: {recogniser: zh, durations: true}
+  fa: {recogniser: fa, durations: true}
+  multi: {recogniser: multi, durations: true}
+  plain: {recogniser: en}
+  talm: {recogniser: en, grammar: talm}
 
 systems:
   # Paper 1: PRLM-P, with the Gaussian back end, VPF, and their merger.
-  prlm: {tokenizers: &parallel [phones]}
+  prlm: {tokenizers: &parallel [en, zh, fa, multi]}
   prlm_gaussian: {tokenizers: *parallel, backend: gaussian}
   vpf: {tokenizers: *parallel, scorer: vpf}
   paper1: {fuse: [prlm, prlm_gaussian, vpf]}

@@ -1,6 +1,6 @@
 # The open14 benchmark: 14 languages and about 1,600 speakers. docs/results.md says what it is made of.
 #   ./run.sh --config conf/open14.yaml --corpus FOLDER
-# To run it on other data, name other directories under `data`.
+# It trains every recogniser. conf/open14_shipped.yaml is the same with the shipped ones.
 
 prepare: {script: local/open14.py, output: data/open14}
 
@@ -33,16 +33,24 @@ train: [train, dev]
 test: [test, open_set]
 
 recognisers:
-  en: {train: en_train, held_out: en_test, pronunciations: espeak}
-  zh: {train: zh_train, held_out: zh_test, pronunciations: espeak}
-  fa: {train: fa_train, held_out: fa_test, pronunciations: espeak}
+  # The shipped GMM-HMMs. They share one LDA+MLLT transform, so that they can be merged.
+  en: {train: en_train, held_out: en_test, pronunciations: espeak, transform: lda_mllt}
+  zh: {train: zh_train, held_out: zh_test, pronunciations: espeak, transform_from: en}
+  fa: {train: fa_train, held_out: fa_test, pronunciations: espeak, transform_from: en}
   multi:
-    train: [others_train, en_train, zh_train, fa_train, az_train]
-    held_out: [en_test, zh_test, fa_test, az_test]
+    train: [others_train, fa_train, az_train]
+    held_out: &held_out [en_test, zh_test, fa_test, az_test]
     pronunciations: espeak
     gaussians: 3000
-  multi_triphones: {kind: triphone, start: multi, transform: lda_mllt}
-  network: {kind: network, teachers: [multi, multi_triphones]}
+    transform_from: en
+  # The network, and the two recognisers whose alignments it learns.
+  teacher:
+    train: [others_train, en_train, zh_train, fa_train, az_train]
+    held_out: *held_out
+    pronunciations: espeak
+    gaussians: 3000
+  teacher_triphones: {kind: triphone, start: teacher, transform: lda_mllt}
+  network: {kind: network, teachers: [teacher, teacher_triphones]}
 
 tokenizers:
   en: {recogniser: en, durations: true}

@@ -1,9 +1,8 @@
-# Paper 3: Tong, Ma, Li and others (2009), target-aware language models. It reuses what conf/open14.yaml has built.
-base: open14
+# Paper 3: Tong, Ma, Li and others (2009), target-aware language models.
+# For your own recordings, write `base: folders`.
+base: open14_shipped
 
-data:
-  test_30s: {of: test, cut: 30, join: true}
-test: [test, test_30s]
+test: test
 
 # As in the paper, grammars and SVMs learn from one data set, and the GMMs from another.
 # A grammar's `data`, and a system's `train` and `backend_data`, can each name their own.
@@ -35,12 +34,24 @@ systems:
 
 export: english_talm_prlm
 experiments:
-  - {kind: comparison, title: "Table 1: English phones", systems: [english, english_topt, english_talm], metrics: [error, eer]}
-  - {kind: comparison, title: "Table 2: merged phones", systems: [merged, merged_topt, merged_talm], metrics: [error, eer]}
-  - {kind: phone_sources, title: "Figure 2: sources of the best phones", tokenizer: merged_talm, top: 50}
-  - kind: sweep
-    title: "Figure 3: the number of phones kept"
-    systems: [merged_topt, merged_topt_talm]
-    top: [10, 25, 50, 100, 150]
+  - kind: tuning
+    title: "Table 1: English phones"
+    systems: [english, english_topt, english_talm]
     test: test
+    settings:
+      - {acoustic_scale: 1}
+      - {acoustic_scale: 0.25}
+      - {acoustic_scale: 0.25, grammar_weight: 2}
+      - {acoustic_scale: 0.25, insertion_penalty: -2}
+      - {acoustic_scale: 0.25, grammar_weight: 2, insertion_penalty: -2}
+  - kind: tuning
+    title: "Table 2: merged phones"
+    systems: [merged, merged_topt, merged_talm]
+    test: test
+    settings:
+      - {acoustic_scale: 1}
+      - {acoustic_scale: 0.25}
+      - {acoustic_scale: 0.25, grammar_weight: 2, insertion_penalty: -2}
+  - {kind: phone_sources, title: "Figure 2: sources of the best phones", tokenizer: merged_talm, top: 50}
+  - {kind: sweep, title: "Figure 3: the number of phones kept", systems: [merged_topt, merged_topt_talm], top: [50, 150], test: test}
   - {kind: comparison, title: TALM in front of PRLM, systems: [english_prlm, english_talm_prlm], metrics: [error, eer]}

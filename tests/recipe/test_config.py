@@ -11,7 +11,8 @@ def load(tmp_path, text):
 
 
 # By name, since users keep their own configurations in the same folder.
-SHIPPED = "callfriend commonvoice demo fleurs open14 open14_neural paper1 paper2 paper3".split()
+SHIPPED = """callfriend commonvoice cross_corpus cross_corpus_reversed demo fleurs ladder open14 open14_neural
+open14_papers open14_shipped paper1 paper2 paper3""".split()
 
 
 @pytest.mark.parametrize("path", [ROOT / "conf" / f"{name}.yaml" for name in SHIPPED], ids=SHIPPED)
