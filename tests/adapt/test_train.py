@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,7 +13,8 @@ from phonolid.adapt.classes import Classifier, rescaled
 from phonolid.adapt.extraction import extract_stats
 from phonolid.adapt.trials import cross_validate
 from phonolid.corpus.labelled import read_labelled
-from phonolid.system.bundle import load_bundle
+from phonolid.models.calibration import AffineCalibrator
+from phonolid.system.bundle import load_bundle, save_bundle
 from synthetic import RATE, speak, write_speech
 
 
@@ -111,16 +113,18 @@ def test_one_file_for_each_language_still_makes_a_model(bundle, tmp_path):
     assert identify(tmp_path / "model", "cc", closed_set=True).language == "cc"
 
 
-def test_rescaling_the_languages_leaves_unknown_as_it_was(trained):
+@pytest.mark.parametrize("scale", [0.001, 2])
+def test_rescaling_the_languages_leaves_unknown_as_it_was(scale, trained):
     system = load_bundle(trained[0]).system
-    inputs, seconds = np.random.default_rng(0).normal(size=(4, 1, len(system.front.classes))) / 100, np.full(4, 5.0)
-    inputs[:, :, 1] = inputs[:, :, 0]
+    inputs, seconds = np.zeros((1, 1, len(system.front.classes))), np.full(1, 10.0)
+    inputs[:, :, 0] = 8 / system.backend.scale.weights[0]
 
     def log_odds(system):
-        scores = system.calibration.apply(system.backend.apply(inputs, seconds)[:, None], seconds)
-        return scores[:, -1] - scores[:, 0]
+        scores = system.calibration.apply(system.backend.apply(inputs, seconds)[:, None], seconds)[0]
+        return scores[-1] - np.logaddexp(*scores[:2])
 
-    np.testing.assert_allclose(log_odds(rescaled(system, 0.01)), log_odds(system))
+    system = replace(system, calibration=AffineCalibrator(np.ones(1), 0.0, np.zeros(3)))
+    assert log_odds(rescaled(system, scale)) == pytest.approx(log_odds(system), abs=0.01)
 
 
 def test_the_output_never_replaces_an_input_or_a_device(mine, bundle, tmp_path):
@@ -144,3 +148,18 @@ def test_the_command_goes_on_past_a_bad_file(mine, bundle, tmp_path):
     done = support.phonolid("train", "flat", "-o", "model", "--model", bundle, cwd=tmp_path, status=1)
     assert "with 3 s of speech" in done.stdout and "same speakers only" in done.stdout and "bad.wav" in done.stderr
     assert identify(tmp_path / "model", "dd").language == "dd"
+
+
+def test_a_model_without_a_background_gains_one(mine, bundle, tmp_path):
+    model = load_bundle(bundle)
+    front, backend = model.system.front, model.system.backend
+    front = replace(front, classes=front.classes[:3], scorer=front.scorer.regrouped([[0], [1], [2]]))
+    backend = replace(backend, odds=replace(backend.odds, weights=backend.odds.weights * [1, 0, 1]))
+    system = replace(model.system, front=front, backend=backend)
+    save_bundle(tmp_path / "base", replace(model, system=system, priors={"aa": 3.0}))
+    phonolid.train(mine, tmp_path / "trained", model=tmp_path / "base", jobs=1)
+    assert [identify(tmp_path / "trained", name).language for name in ("dd", "aa")] == ["dd", "unknown"]
+    assert phonolid.info(tmp_path / "trained").background == ["aa", "cc", "no"]
+    phonolid.enroll(mine / "dd", "dd", tmp_path / "enrolled", model=tmp_path / "base", jobs=1)
+    assert [identify(tmp_path / "enrolled", name).language for name in ("dd", "cc")] == ["dd", "cc"]
+    assert [language.prior_weight for language in phonolid.info(tmp_path / "enrolled").languages] == [3, 1, 1, 1]

@@ -50,7 +50,7 @@ def test_the_other_languages_make_up_unknown():
     decision = Decision(["de", "en", "es", "unknown"], 0.4, ["en"])
     likelihoods = np.exp(decision.log_likelihoods(np.log([[1.0, 2, 3, 5], [4, 4, 4, 4]])))
     np.testing.assert_allclose(likelihoods, [[2, (0.2 * 1 + 0.2 * 3 + 0.4 * 5) / 0.8], [4, 4]])
-    np.testing.assert_allclose(np.exp(decision.log_priors), [0.5, 0.5])
+    np.testing.assert_allclose(np.exp(decision.log_priors), [2 / 3, 1 / 3])
 
 
 def test_a_models_weights_are_the_default_priors(bundle):

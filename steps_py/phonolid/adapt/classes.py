@@ -18,7 +18,7 @@ from phonolid.system.system import Scoring, System
 
 _SURE_SHARE, _SURE_LIKENESS = 0.9, 0.5
 """Recordings from one corpus are alike whatever their language: a neighbour was seen to take 77% of the speech."""
-_ODDS_FROM_BACKGROUND = AffineCalibrator(np.array([-0.6, 0.6, 0.0]), 0.0, np.zeros(2))
+_ODDS_FROM_BACKGROUND = AffineCalibrator(np.array([-0.6, 0.6, 0.0]), 0.0, np.array([0.0, 0.1]))
 """For a model that gains its first background: the log-likelihood ratio of background to targets, tempered."""
 _BOUNDARY = 0.53
 """A further mean starts to score above zero this far along the way from the centre to the new speech."""
@@ -117,8 +117,12 @@ class Classifier:
 
 def rescaled(system: System, scale: float) -> System:
     """More or less sure among the languages. The odds of `unknown` stay, as nothing was measured about them."""
-    backend, calibration = system.backend, system.calibration
+    backend, offsets = system.backend, system.calibration.offsets.copy()
     if isinstance(backend, OpenSet):
         odds = replace(backend.odds, weights=backend.odds.weights / scale, offsets=backend.odds.offsets / scale)
         backend = replace(backend, odds=odds)
-    return replace(system, backend=backend, calibration=replace(calibration, weights=scale * calibration.weights))
+        # `unknown` starts from the languages' mean likelihood. While one leads, that is its likelihood over their
+        # number, and the number must not be scaled too. As the scale vanishes, none leads.
+        offsets[-1] += (scale - 1) * min(scale, 1) * np.log(backend.targets)
+    calibration = replace(system.calibration, weights=scale * system.calibration.weights, offsets=offsets)
+    return replace(system, backend=backend, calibration=calibration)

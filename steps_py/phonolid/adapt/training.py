@@ -26,7 +26,7 @@ from phonolid.system.train_set import thin_languages
 
 _CAUTION = 0.7
 """Without enough speakers, scores are scaled by at most this: the training speakers flatter the model."""
-_UNKNOWN_PRIORS = {4: 0.4, 14: 0.3}
+_UNKNOWN_PRIORS = {4: 0.5, 14: 0.3}
 """By the number of languages. The fewer they are, the more of the world's speech is none of them."""
 _CONFUSED_SHARE = 0.3
 """Of the choices between two languages. Guessing gets half of them wrong."""

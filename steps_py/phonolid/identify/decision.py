@@ -18,8 +18,8 @@ _AMPLE_SECONDS = 10.0
 """With less speech, the default odds of `unknown` are discounted by a power of its length."""
 _FULL_DISCOUNT = 2.0
 _FEW_LANGUAGES, _MANY_LANGUAGES = 4, 14
-_LEAST_CHOSEN_PRIOR = 0.5
-"""Whoever names some languages expects them at least half of the time."""
+_LEAST_CHOSEN_PRIOR = 2 / 3
+"""Whoever names some languages expects them at least this often."""
 
 
 class Decision:
