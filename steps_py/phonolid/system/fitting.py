@@ -64,6 +64,7 @@ def fit_backend_and_calibration(
     """`inputs` must already be out of fold. Rows with a label of -1 are scored but not trained on."""
     classes, train_mask = int(labels.max()) + 1, labels >= 0
     cross_validation = CrossValidation(folds, train_mask)
+    backend = backend.tuned(*(values[train_mask] for values in (inputs, seconds, labels, folds)))
 
     def fit_backend(mask: np.ndarray) -> FittedBackend:
         return backend.fit(inputs[mask], seconds[mask], labels[mask], classes)
