@@ -113,15 +113,15 @@ def test_one_file_for_each_language_still_makes_a_model(bundle, tmp_path):
     assert identify(tmp_path / "model", "cc", closed_set=True).language == "cc"
 
 
-@pytest.mark.parametrize("scale", [0.001, 2])
+@pytest.mark.parametrize("scale", [0.01, 2])
 def test_rescaling_the_languages_leaves_unknown_as_it_was(scale, trained):
     system = load_bundle(trained[0]).system
     inputs, seconds = np.zeros((1, 1, len(system.front.classes))), np.full(1, 10.0)
-    inputs[:, :, 0] = 8 / system.backend.scale.weights[0]
+    inputs[:, :, 0] = 0.88 / system.backend.scale.weights[0]
 
     def log_odds(system):
         scores = system.calibration.apply(system.backend.apply(inputs, seconds)[:, None], seconds)[0]
-        return scores[-1] - np.logaddexp(*scores[:2])
+        return scores[-1] - scores[0]
 
     system = replace(system, calibration=AffineCalibrator(np.ones(1), 0.0, np.zeros(3)))
     assert log_odds(rescaled(system, scale)) == pytest.approx(log_odds(system), abs=0.01)

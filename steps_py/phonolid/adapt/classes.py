@@ -116,13 +116,13 @@ class Classifier:
 
 
 def rescaled(system: System, scale: float) -> System:
-    """More or less sure among the languages. The odds of `unknown` stay, as nothing was measured about them."""
+    """More or less sure among the languages. The threshold of `unknown` stays, as nothing was measured about it."""
     backend, offsets = system.backend, system.calibration.offsets.copy()
     if isinstance(backend, OpenSet):
         odds = replace(backend.odds, weights=backend.odds.weights / scale, offsets=backend.odds.offsets / scale)
         backend = replace(backend, odds=odds)
-        # `unknown` starts from the languages' mean likelihood. While one leads, that is its likelihood over their
-        # number, and the number must not be scaled too. As the scale vanishes, none leads.
-        offsets[-1] += (scale - 1) * min(scale, 1) * np.log(backend.targets)
+        # `unknown` starts from the languages' mean likelihood, which is up to log(targets) below the best one's, and
+        # about half that where the decision is close. Scaling that gap would move the threshold.
+        offsets[-1] += (scale - 1) * np.log(backend.targets) / 2
     calibration = replace(system.calibration, weights=scale * system.calibration.weights, offsets=offsets)
     return replace(system, backend=backend, calibration=calibration)

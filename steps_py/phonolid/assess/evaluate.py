@@ -1,6 +1,5 @@
 """`evaluate`: tell what kind of input it was given, and score that. A table of scores needs no audio library."""
 
-import json
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -8,16 +7,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from phonolid.assess.figures import Evaluation, TrialSet, measure
+from phonolid.assess.outputs import is_identify_output, is_score_table
 from phonolid.base.errors import PhonolidError
 from phonolid.base.files import check_output, write_lines
-from phonolid.base.tables import read_lines
 from phonolid.evaluation.score_files import match_key, read_pairs, read_score_table, targets_of
 
 if TYPE_CHECKING:
     from phonolid.identify.decision import Priors
 
 PathLike = str | os.PathLike[str]
-_RESULT_KEYS = {"file", "status", "language", "confidence"}
 
 
 def evaluate(
@@ -51,14 +49,14 @@ def evaluate(
         from phonolid.identify.identifier import Identifier
         from phonolid.system.bundle import DEFAULT_MODEL, load_bundle
 
-        if _is_identify_output(path) or "segmentid" in _first_line(path).casefold().split():
+        if is_identify_output(path) or is_score_table(path):
             raise PhonolidError(f"{path} holds a system's output, not labelled audio. Give the true labels with --key.")
         labelled = read_labelled(path, data_dir=data_dir, audio_dir=audio_folder)
         identifier = Identifier(load_bundle(model := model or DEFAULT_MODEL).ready(), languages, closed_set, priors)
         evaluation = evaluate_model(identifier, labelled, labels, jobs)
     elif model or languages or closed_set or priors:
         raise PhonolidError("With a key no model is run. Leave out the model and its options, or else the key.")
-    elif _is_identify_output(path):
+    elif is_identify_output(path):
         from phonolid.assess.scoring import evaluate_output
 
         evaluation = evaluate_output(path, Path(key), audio_folder, labels)
@@ -74,20 +72,6 @@ def _evaluate_scores(path: Path, key: Path, label_map: Mapping[str, str]) -> Eva
     trials, outside, not_in_key = match_key(pairs, scores, label_map)
     evaluation = measure(TrialSet(trials, targets_of(scores)))
     return replace(evaluation, out_of_set=dict(sorted(outside.items())), not_in_key=not_in_key)
-
-
-def _is_identify_output(path: Path) -> bool:
-    """It would pass for a table of labels too, and then prove every answer right."""
-    line = _first_line(path)
-    try:
-        return set(json.loads(line) if line.startswith("{") else line.split("\t")) >= _RESULT_KEYS
-    except ValueError:
-        return False
-
-
-def _first_line(path: Path) -> str:
-    """A pipe is left unread, since it cannot be read again."""
-    return next((line.strip() for _, line in read_lines(path) if line.strip()), "") if path.is_file() else ""
 
 
 def _is_html(path: Path) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 from phonolid.corpus.languages import match_language, standard_code
 from phonolid.corpus.listing import Row
 
-_ONE_SPOKEN_LANGUAGE = ({"hi", "ur"}, {"bs", "cnr", "hr", "sh", "sr"}, {"id", "ms"}, {"nn", "no"}, {"fil", "tl"})
+_ONE_SPOKEN_LANGUAGE = ({"hi", "ur"}, {"bs", "cnr", "hr", "sh", "sr"}, {"id", "ms"}, {"nn", "no"})
 """Standard forms that differ mostly in writing and vocabulary, and that a few seconds of speech seldom tell apart."""
 _DATA_DIR_TABLES = ("wav.scp", "segments", "utt2lang", "utt2spk", "spk2utt", "text")
 

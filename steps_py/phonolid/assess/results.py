@@ -1,49 +1,55 @@
 """Read what `identify` wrote, as JSON lines or TSV, and find each labelled file's result in it."""
 
-import itertools
 import json
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePath
 from typing import Any
 
+from phonolid.assess.outputs import RESULT_KEYS
 from phonolid.base.errors import PhonolidError, refuse
-from phonolid.base.tables import canonical, read_lines, unguarded
+from phonolid.base.tables import canonical, read_columns, read_lines, unguarded
 from phonolid.corpus.listing import Row
 from phonolid.identify.result import Result
 
-_STATUSES = ("ok", "no_speech", "error")
+_FAILURES = ("no_speech", "error")
 
 
 def read_results(path: Path) -> list[Result]:
-    lines = ((number, line) for number, line in read_lines(path) if line.strip())
-    first = next(lines)
-    header = None if first[1].lstrip().startswith("{") else first[1].split("\t")
     results, problems = [], []
-    for number, line in itertools.chain([first], lines):
+    for number, record in _records(path):
         try:
-            fields = _tsv_fields(header, line) if header else json.loads(line)
-            if fields["status"] in _STATUSES and not fields.get("partial"):
+            fields = json.loads(record) if isinstance(record, str) else _with_posteriors(record)
+            if fields["status"] not in ("channel", "segment") and not fields.get("partial"):
                 results.append(_as_result(fields))
         except (ValueError, LookupError, TypeError, AttributeError):
-            problems.append(f"{path}:{number}: this is not a line that `identify` wrote. Remove it.")
+            problems.append(f"{path}:{number}: this is not a result as `identify` writes it. Mend or remove the line.")
     refuse(problems)
     return results
 
 
-def _tsv_fields(header: Sequence[str], line: str) -> dict[str, Any]:
+def _records(path: Path) -> Iterator[tuple[int, str | dict[str, str]]]:
+    """Lines of JSON, or the cells of a table."""
+    if next(line for _, line in read_lines(path) if line.strip()).lstrip().startswith("{"):
+        return ((number, line) for number, line in read_lines(path) if line.strip())
+    return read_columns(path, RESULT_KEYS)
+
+
+def _with_posteriors(cells: dict[str, str]) -> dict[str, Any]:
     """A row holds the answer and, with `--top`, the best few."""
-    cells = {name: unguarded(cell) for name, cell in zip(header, line.split("\t"), strict=True)}
-    ranked = [(name, name.replace("language", "posterior")) for name in header if name.startswith("language_")]
-    pairs = ranked or [("language", "confidence")]
-    return cells | {"posteriors": {cells[name]: cells[value] for name, value in pairs if cells[name] and cells[value]}}
+    cells = {name: unguarded(cell) for name, cell in cells.items()}
+    ranked = [(name, name.replace("language", "posterior")) for name in cells if re.fullmatch(r"language\d+", name)]
+    posteriors = {cells[name]: cells[value] for name, value in ranked or [("language", "confidence")] if cells[value]}
+    return cells | {"posteriors": posteriors, "speech_seconds": cells.get("speechseconds")}
 
 
 def _as_result(fields: dict[str, Any]) -> Result:
     posteriors = {name: float(value) for name, value in fields["posteriors"].items()}
-    if not all(0 <= value <= 1 for value in posteriors.values()):
-        raise ValueError(posteriors)
+    is_answered = fields["status"] == "ok" and fields["language"] and posteriors
+    if not (is_answered or fields["status"] in _FAILURES) or not all(0 <= p <= 1 for p in posteriors.values()):
+        raise ValueError(fields)
     return Result(
         file=canonical(fields["file"]),
         status=fields["status"],
