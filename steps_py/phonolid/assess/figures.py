@@ -94,7 +94,7 @@ class Evaluation:
             if value is not None:
                 low_high = " to ".join(f"{end:.4f}" for end in self.intervals.get(name, ()))
                 yield f"{name:<10} {value:.4f}" + (f"  (95% interval {low_high})" if low_high else "")
-            elif name == "cavg_open" and not self.out_of_set:
+            elif name == "cavg_open" and self.metrics["cavg"] is not None:
                 yield f"{name:<10} needs out-of-set trials"
         yield from self.remarks()
 
