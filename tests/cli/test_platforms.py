@@ -11,7 +11,7 @@ from synthetic import write_speech
 
 WITHOUT_POSIX = """
 import os, select, signal, sys
-import filelock, multiprocessing.connection, subprocess  # these choose their own calls by platform
+import filelock, multiprocessing.connection, subprocess  # these choose their calls by platform
 for module, names in [
     (signal, "SIGHUP SIGKILL SIGPIPE SIGALRM pthread_kill"),
     (os, "fork killpg setsid getpgid mkfifo sched_getaffinity"),

@@ -32,7 +32,7 @@ _NETWORK_SCALE, _GMM_SCALE = 0.5, 0.3
 @dataclass(frozen=True)
 class PhoneTranscript:
     channels: dict[int, list[TimedPhone]]
-    """For each channel with speech of its own, counted from 0. Silence is left out."""
+    """For each channel with different speech, counted from 0. Silence is left out."""
     end: float
     """Of the audio, in seconds from the start of the recording."""
     warning: str | None = None

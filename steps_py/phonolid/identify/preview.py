@@ -1,7 +1,7 @@
 """The answer so far on live audio, at a cost that follows the new audio alone.
 
 A file's last chunk is up to 30 s long and is decoded whole. Doing that at every poll would cost the square of a call's
-length. So a preview decodes the new audio as a short chunk of its own, and adds its statistics to those before.
+length. So a preview decodes the new audio as a separate short chunk, and adds its statistics to those before.
 """
 
 from functools import cached_property

@@ -50,10 +50,10 @@ class JsonLines(Format):
         yield json.dumps(result.as_dict())
 
     def parse(self, line: str) -> Record | None:
-        match json.loads(line):
-            case {"file": str(file), "status": str(status), **rest}:
-                return Record(self.key(file, rest.get("offset")), status)
-        raise ValueError(line)
+        fields = json.loads(line)
+        if not isinstance(fields, dict) or not isinstance(fields.get("file"), str) or "status" not in fields:
+            raise ValueError(line)
+        return Record(self.key(fields["file"], fields.get("offset")), fields["status"])
 
 
 class Tsv(Format):
