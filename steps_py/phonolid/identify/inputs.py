@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from phonolid.audio.source import Source
+from phonolid.corpus import labelled
 from phonolid.corpus.datadir import Utterance, read_data_dir, safe_id
 from phonolid.corpus.folders import is_audio, walk_folder
-from phonolid.corpus.listing import Listing, Row
+from phonolid.corpus.listing import Row
 
 PathLike = str | os.PathLike[str]
 
@@ -37,7 +38,7 @@ def file_rows(names: Iterable[PathLike | Row], note: Callable[[str], None] = lam
 
 def read_list(path: PathLike, audio_dir: PathLike | None = None) -> Iterator[Row]:
     """The audio that a CSV or TSV table, a JSON-lines manifest or a list of paths names, for `identify_files`."""
-    for row in Listing(Path(path), Path(audio_dir) if audio_dir else None, needs_language=False):
+    for row in labelled.read_list(Path(path), Path(audio_dir) if audio_dir else None):
         yield row._replace(problem=f"{row.utterance.origin}: {row.problem}") if row.problem else row
 
 
