@@ -69,10 +69,11 @@ def close_look(test: str, outcomes: Mapping[str, Outcome], headline: str) -> Sec
 
 
 def _det(system: str, outcome: Outcome) -> Series:
+    from scipy.special import ndtr
     from sklearn.metrics import det_curve  # slow to import
 
     false_alarms, misses, _ = det_curve(outcome.trials.is_target.ravel(), outcome.trials.llrs.ravel())
-    shown = np.unique(np.searchsorted(misses, np.linspace(0, misses[-1], _DET_POINTS)))
+    shown = np.unique(np.searchsorted(misses, ndtr(np.linspace(-4, 4, _DET_POINTS)).clip(max=misses[-1])))
     return Series(system, false_alarms[shown].tolist(), misses[shown].tolist())
 
 
