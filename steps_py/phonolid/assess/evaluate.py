@@ -68,7 +68,7 @@ def evaluate(
 
 
 def _evaluate_scores(path: Path, key: Path, label_map: Mapping[str, str]) -> Evaluation:
-    pairs, scores = read_pairs(key / "utt2lang" if key.is_dir() else key), read_score_table(path)
+    scores, pairs = read_score_table(path), read_pairs(key / "utt2lang" if key.is_dir() else key)
     trials, outside, not_in_key = match_key(pairs, scores, label_map)
     evaluation = measure(TrialSet(trials, targets_of(scores)))
     return replace(evaluation, out_of_set=dict(sorted(outside.items())), not_in_key=not_in_key)

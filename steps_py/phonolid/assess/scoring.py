@@ -91,7 +91,7 @@ def _refuse_unlabelled(rows: Sequence[Row]) -> None:
 
 def _as_scores(results: Sequence[Result], answers: Sequence[str], label_map: Mapping[str, str]) -> Scores:
     """Log posteriors. Answers that the label map joins share a column."""
-    joined = {name: match_language(label_map.get(name, name), answers) or label_map[name] for name in answers}
+    joined = {name: match_language(label_map.get(name, name), answers) or label_map.get(name, name) for name in answers}
     columns = list(dict.fromkeys(joined.values()))
     column_of = {name: columns.index(joined[name]) for name in answers}
     posteriors = np.zeros((len(results), len(columns)))
