@@ -143,7 +143,7 @@ class LdaScorer(Scorer):
             return (batch._replace(labels=np.searchsorted(keys, _variety_keys(batch))) for batch in batches())
 
         fitted = self._fit_means(
-            Vectoriser.fit(sample, self.order, self.ngram_weight, self.sums_weights), by_variety, len(keys)
+            Vectoriser.fit(sample, self.order, self.ngram_weight, self.stats_weights), by_variety, len(keys)
         )
         return replace(fitted, class_of_mean=keys // _MOST_VARIETIES)
 
