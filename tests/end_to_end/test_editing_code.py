@@ -20,7 +20,7 @@ def test_comments_and_unrelated_code_rebuild_nothing(finished, package):
     append(package / "cli/run.py", "\nSTAGES = tuple(STAGES)\n")
     edit(package / "recipe/config/schema.py", '    note: str = ""\n', '    note: str = ""\n    author: str = ""\n')
     edit(package / "recipe/stages/s1_features.py", "import hashlib\n", "import hashlib\nimport os\n")
-    edit(package / "recipe/stages/s0_data/segments.py", "Choose a shorter", "Try a shorter")
+    edit(package / "recipe/stages/s0_data/segments.py", "None of its audio", "No audio")
     assert stale(finished) == set()
 
 

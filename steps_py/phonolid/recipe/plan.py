@@ -62,9 +62,10 @@ def plan_recipe(experiment: Experiment, sources: Sources, policy: RebuildPolicy 
     backends.plan(names=experiment.config.evaluate)
 
     # Stage 8: score the test sets; the experiments; results.tsv and report.html.
-    report = EvaluationStage(
-        context, recognisers=recognisers, grammars=grammars, decodes=talm_decodes, scorers=scorers, backends=backends
-    ).plan(title=experiment.name)
+    evaluation = EvaluationStage(
+        context, data, recognisers, grammars=grammars, decodes=talm_decodes, scorers=scorers, backends=backends
+    )
+    report = evaluation.plan(title=experiment.name)
 
     # Stage 9: model.zip, for `phonolid identify`.
     ExportStage(context, recognisers=recognisers, backends=backends).plan(settings=experiment.config.exported)

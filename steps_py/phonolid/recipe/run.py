@@ -175,8 +175,8 @@ class _Run:
                 self._dispatcher.build(steps := [step for step in ready if step.kind == kind])
                 built.update(step.folder for step in steps)
                 self._summarise(steps)
-            if any(step.unreadable() for step in ready):
-                plan = self._plan()  # the plan assumed that all audio could be read
+            if any(step.changes_plan() for step in ready):
+                plan = self._plan()
         count = len(built) - before
         self._say(f"  built {count} step{'s' * (count > 1)} in {time.monotonic() - began:.0f} s")
         return plan

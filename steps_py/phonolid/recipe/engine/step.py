@@ -68,6 +68,10 @@ class Step(ABC):
     def unreadable(self) -> set[str]:
         return {failure.utterance for failure in self.failures() if failure.kind == "unreadable"}
 
+    def changes_plan(self) -> bool:
+        """Whether it turned out otherwise than later steps were planned for."""
+        return bool(self.unreadable())
+
     def can_read_more(self, unreadable: set[str]) -> bool:
         """Try those utterances again."""
         return False

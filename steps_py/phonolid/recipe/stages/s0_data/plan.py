@@ -29,6 +29,18 @@ class DataStage(Stage):
         step = Labels(segments=self.segments(subset), labels=digests.labels, languages=languages)
         return self.add(f"data/{subset.name}/labels", step)
 
+    def why_absent(self, name: str) -> str | None:
+        """Of a test set that is passed over."""
+        data = self.config.data[name]
+        if data.optional and data.dir and self.sources.lacks(data.dir):
+            return f"{data.dir} does not exist"
+        if len(data.of) == 1 and (reason := self.why_absent(data.of[0])):
+            return reason
+        steps = [self.segments(subset) for subset in self.config.subsets([name])]
+        if all(step.folder not in self.context.graph.stale and step.is_empty() for step in steps):
+            return f"no language has {steps[0].cut:g} s of audio"
+        return None
+
     @cached_property
     def language_of(self) -> LanguageNames:
         subsets = self.config.subsets(self.config.train + self.config.development)

@@ -37,8 +37,6 @@ class Segments(Step):
         readable = [u for u in utterances if u.id in seconds]
         if self.cut and self.joined_by:
             made = list(cuts.join(readable, self.cut, self.folder / "audio"))
-            if not made:
-                raise PhonolidError(f"No language has {self.cut:g} s of audio. Choose a shorter `cut`.")
         else:
             made = list(cuts.split(readable, seconds, self.cut or float("inf")))
         shards = list(_shards(made))
@@ -52,6 +50,13 @@ class Segments(Step):
         failures = [FailedUtterance(self.name, key, cause) for key, cause in unreadable.items()]
         failures += [FailedUtterance(self.name, key, cause, "truncated") for key, cause in truncated.items()]
         self.note_failures(shard, failures)
+
+    def changes_plan(self) -> bool:
+        return super().changes_plan() or self.is_empty()
+
+    def is_empty(self) -> bool:
+        """Joined cuts can be longer than all the audio of any language."""
+        return not self.index()["utterances"]
 
     def can_read_more(self, unreadable: set[str]) -> bool:
         recordings = by_recording(u for u in self.selection.read() if u.id in unreadable)
@@ -77,7 +82,9 @@ class Segments(Step):
     def summary(self) -> Iterator[str]:
         index = self.index()
         yield f"{index['utterances']:,} utterances, {index['hours']:.2f} hours"
-        if index["unused"]:
+        if self.is_empty():
+            yield f"no language has {self.cut:g} s of audio, which is the length of its cuts"
+        elif index["unused"]:
             yield f"{index['unused']} clips are left over after the last whole cuts: see {self.folder}/unused.tsv"
 
 

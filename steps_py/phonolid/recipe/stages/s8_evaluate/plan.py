@@ -4,8 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
+from phonolid.recipe.config.experiments import ExperimentSettings
 from phonolid.recipe.config.systems import SystemSpec
 from phonolid.recipe.config.tokenizers import Tokenizers
+from phonolid.recipe.stages.s0_data.plan import DataStage
 from phonolid.recipe.stages.s1_features import LabelledFeatures
 from phonolid.recipe.stages.s2_recognisers.plan import RecogniserStage
 from phonolid.recipe.stages.s3_decode.labelled import Labelled
@@ -22,6 +24,7 @@ from phonolid.recipe.stages.stage import Stage
 
 @dataclass
 class EvaluationStage(Stage):
+    data: DataStage
     recognisers: RecogniserStage
     grammars: GrammarStage
     decodes: DecodeStage
@@ -33,16 +36,19 @@ class EvaluationStage(Stage):
         if not self.test_sets:
             return None
         config = self.config
-        absent = [name for name in config.test if name not in self.test_sets]
+        absent = {name: why for name in config.test if (why := self.data.why_absent(name))}
+        notes = [config.note, *(f"{name} was not tested: {why}." for name, why in absent.items())]
         tests = [(name, self.score(config.system(name), test)) for test in self.test_sets for name in config.evaluate]
-        findings = [plan_experiment(self, settings) for settings in config.experiments]
+        findings = []
+        for settings in config.experiments:
+            if possible := self._on_present_data(settings):
+                findings.append(plan_experiment(self, possible))
+            else:
+                notes.append(f"The experiment '{getattr(settings, 'title', settings.kind)}' lacks its test data.")
         findings += plan_diagnostics(self, config.system(config.headline))
         step = Report(
             title=title,
-            notes=(
-                config.note,
-                *(f"{name} was not tested: {config.data[name].dir} does not exist." for name in absent),
-            ),
+            notes=tuple(notes),
             headline=config.headline,
             tests=tuple(tests),
             findings=tuple(findings),
@@ -51,17 +57,20 @@ class EvaluationStage(Stage):
         )
         return self.add("report", step)
 
+    def _on_present_data(self, settings: ExperimentSettings) -> ExperimentSettings | None:
+        named: str | tuple[str, ...] = getattr(settings, "test", ())
+        if isinstance(named, str):
+            return None if self.data.why_absent(named) else settings
+        present = tuple(name for name in named if not self.data.why_absent(name))
+        return settings if present == named else settings.model_copy(update={"test": present}) if present else None
+
     def _overlap(self, scored: Iterable[ScoreTest]) -> Overlap:
         tests = {test.name: tuple(LabelledFeatures(s.labels, s.features) for s in test.data) for test in scored}
         return self.add("overlap", Overlap(training=tuple(self.recognisers.training.values()), tests=tests))
 
     @cached_property
     def test_sets(self) -> list[str]:
-        """Without the optional ones that do not exist."""
-        sets = {name: self.config.data[name] for name in self.config.test}
-        return [
-            name for name, data in sets.items() if not (data.optional and data.dir and self.sources.lacks(data.dir))
-        ]
+        return [name for name in self.config.test if not self.data.why_absent(name)]
 
     def score(self, system: SystemSpec, test: str) -> ScoreTest:
         step = ScoreTest(system=self.backends.system(system), name=test, data=self.test_data(test, system.tokenizers))
