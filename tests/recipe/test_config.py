@@ -11,7 +11,7 @@ def load(tmp_path, text):
 
 
 # By name, since users keep their own configurations in the same folder.
-SHIPPED = """callfriend commonvoice cross_corpus cross_corpus_reversed demo fleurs ladder open14 open14_neural
+SHIPPED = """callfriend commonvoice cross_corpus cross_corpus_reversed demo fleurs folders ladder open14 open14_neural
 open14_papers open14_shipped paper1 paper2 paper3""".split()
 
 
