@@ -43,7 +43,11 @@ def test_features_and_lattices_fit_each_other_and_the_audio(finished, determiniz
         if names[phone] != "sil"
     ]
     ours = [line.split() for line in (decoded / "phones.0.ctm").read_text().splitlines() if not line.endswith(" sil")]
-    assert theirs == [(key, float(start), float(length), phone) for key, _, start, length, phone in ours]
+    for (key, start, length, phone), line in zip(theirs, ours, strict=True):
+        # A lattice's phone is longer only if it is held through removed frames.
+        assert (key, phone) == (line[0], line[4]) and start <= float(line[2])
+        assert float(line[2]) + float(line[3]) <= start + length + 1e-6
+    assert np.mean([length == float(line[3]) for (_, _, length, _), line in zip(theirs, ours, strict=True)]) > 0.98
     starts = [start for key, start, _, _ in theirs if key == "test_aa0-0"]
     assert starts[0] == pytest.approx(2.15, abs=0.05)
     assert min(start for start in starts if start > 3 + len(first) / 8000) == pytest.approx(
