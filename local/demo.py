@@ -30,9 +30,9 @@ def prepare(output: Path, corpus: Path | None = None) -> dict[str, list[Utteranc
     """`corpus` holds one unpacked folder for each package. Without it they are downloaded."""
     corpus = corpus or download(Path("downloads", "demo").absolute())
     sets = defaultdict(list)
-    for language, voice in VOICES.items():
+    for language, speaker in VOICES.items():
         texts = transcripts(corpus, language)
-        for name, prompt in prompts(corpus / f"asterisk-core-sounds-{language}-wav", language, voice):
+        for name, prompt in prompts(corpus / f"asterisk-core-sounds-{language}-wav", language, speaker):
             # Choosing by name holds the same prompts out in every language.
             split = "test" if zlib.crc32(name.encode()) % 100 < 100 * TEST_SHARE else "train"
             sets[f"prompts_{split}"].append(prompt._replace(text=texts.get(name)))
@@ -52,11 +52,11 @@ def prepare(output: Path, corpus: Path | None = None) -> dict[str, list[Utteranc
     return sets
 
 
-def prompts(folder: Path, language: str, voice: str) -> Iterator[tuple[str, Utterance]]:
+def prompts(folder: Path, language: str, speaker: str) -> Iterator[tuple[str, Utterance]]:
     for path in find_audio(folder):
         name = re.sub(r"^usr/share/asterisk/sounds/[^/]+/", "", path.relative_to(folder).with_suffix("").as_posix())
         if not NOT_SPEECH.search(name) and not path.is_symlink() and path.stat().st_size:
-            yield name, Utterance(safe_id(f"{voice}-{language}-{name}"), Source(str(path)), language, voice)
+            yield name, Utterance(safe_id(f"{speaker}-{language}-{name}"), Source(str(path)), language, speaker)
 
 
 def transcripts(corpus: Path, language: str) -> dict[str, str]:

@@ -62,7 +62,7 @@ class _Walker:
         return None if node.tag == _NULL else node.value
 
     def _mapping(self, node: yaml.MappingNode, location: Location, depth: int) -> dict[str, Any]:
-        own: dict[str, Any] = {}
+        given: dict[str, Any] = {}
         merged: dict[str, Any] = {}
         for key, item in node.value:
             sources = item.value if isinstance(item, yaml.SequenceNode) else [item]
@@ -71,14 +71,14 @@ class _Walker:
                     merged = self.value(source, location, depth + 1) | merged
             elif not isinstance(key, yaml.ScalarNode):
                 self.problems.append(f"{self._line(key)}: a key must be a plain name.")
-            elif (name := canonical(key.value)) in own:
+            elif (name := canonical(key.value)) in given:
                 self.problems.append(
                     f"{self._line(key)}: '{name}' is already set at {self.lines[*location, name]}. Keep one."
                 )
             else:
                 self.lines[*location, name] = self._line(key)
-                own[name] = self.value(item, (*location, name), depth + 1)
-        return merged | own
+                given[name] = self.value(item, (*location, name), depth + 1)
+        return merged | given
 
     def _line(self, node: yaml.Node) -> str:
         return f"{self.path}:{node.start_mark.line + 1}"
