@@ -8,7 +8,7 @@
 #   3    s3_decode/          HCLG.fst; lattices, 1-best phones and expected counts
 #   4    s4_grammars.py      SVM weights to a target-aware G.fst and HCLG.fst for each language
 #   5    s5_talm_decode.py   decode again with those graphs
-#   6    s6_scorers.py       n-grams, VPF, SVM ensembles, the linear classifier
+#   6    s6_scorers/         n-grams, VPF, SVM ensembles, the linear classifier
 #   7    s7_backends.py      back ends, fusion and calibration
 #   8    s8_evaluate/        results.tsv and report.html
 #   9    s9_export.py        model.zip, for `phonolid identify`

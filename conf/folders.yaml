@@ -46,6 +46,7 @@ systems:
   best:
     tokenizers: network
     scorer: lda
+    pretrained_covariance: true
     train: [train, dev, perturbed]
     calibration: {offsets: false, duration: false}
 

@@ -3,17 +3,21 @@
 import re
 import shutil
 
+import numpy as np
 import pytest
 
 import synthetic
+from phonolid.system.bundle import load_bundle
 from support import ROOT, edit, read_tsv, run
+
+NETWORK = ROOT / "tests/system/released/linear.zip"
 
 
 def project_of(root, languages, speakers, takes):
     for name in ("conf", "local"):
         shutil.copytree(ROOT / name, root / name)
     # The shipped network knows that much of the synthetic speech is not speech. This one was trained on it.
-    network = f"network: {{kind: bundled, model: {ROOT / 'tests/system/released/linear.zip'}}}"
+    network = f"network: {{kind: bundled, model: {NETWORK}}}"
     edit(root / "conf/folders.yaml", "network: {kind: bundled}", network)
     for language in languages:
         for speaker in (f"{language}{n}" for n in range(speakers)):
@@ -39,7 +43,8 @@ def test_one_command_runs_every_system(folders):
     assert list(found) == ["prlm", "prlm_gaussian", "vpf", "paper1", "talm", "topt", "best"]
     assert max(found["paper1"], found["best"]) < 0.2
     assert "Composite background" in (folders / "exp/folders/report.html").read_text()
-    assert (folders / "exp/folders/model.zip").exists()
+    ours, pretrained = (load_bundle(path).system.front.scorer for path in (folders / "exp/folders", NETWORK))
+    np.testing.assert_array_equal(ours.covariance.centre, pretrained.covariance.centre)
     assert (folders / "exp/folders/tokenizers/multi_lattices/decode/test/flat/lat.0.ark").exists()
 
 

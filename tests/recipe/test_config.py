@@ -72,6 +72,7 @@ def test_values_mean_what_people_meant(tmp_path):
         ("{recogniser: mono}", "{recogniser: mono, counts: expected, durations: true}", r"needs `counts: best`"),
         ("{recogniser: mono}", "{recogniser: mono, search: {beam: 9}}", r"has no beams"),
         ("backend: gaussian", "scorer: {order: 3}", r"Raise the `order` of the tokenizer 'plain'"),
+        ("backend: gaussian", "scorer: lda, pretrained_covariance: true", r"needs one tokenizer of a bundled network"),
         ("backend: gaussian", "scorer: vsm, backend: sum", r"vsm combines with the back ends gmm and gaussian"),
         (
             "tokenizers:\n  plain: {recogniser: mono}",

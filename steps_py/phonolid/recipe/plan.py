@@ -13,7 +13,7 @@ from phonolid.recipe.stages.s2_recognisers.plan import RecogniserStage
 from phonolid.recipe.stages.s3_decode.plan import DecodeStage
 from phonolid.recipe.stages.s4_grammars import GrammarStage
 from phonolid.recipe.stages.s5_talm_decode import TalmDecodeStage
-from phonolid.recipe.stages.s6_scorers import ScorerStage
+from phonolid.recipe.stages.s6_scorers.plan import ScorerStage
 from phonolid.recipe.stages.s7_backends import BackendStage
 from phonolid.recipe.stages.s8_evaluate.plan import EvaluationStage
 from phonolid.recipe.stages.s8_evaluate.report import Report

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from phonolid.models.calibration import Calibration
 from phonolid.models.parts import Backend, ScoreKind, Scorer, find_parts
+from phonolid.models.scorers.lda import LdaScorer
 from phonolid.models.scorers.ngram import NgramScorer
 from phonolid.recipe.config.fields import Entry, Names, kind_shorthand
 from phonolid.recipe.config.tokenizers import Tokenizers
@@ -34,6 +35,8 @@ class SystemSettings(Entry):
     varieties: Names = ()
     """Data sets, such as an accent, whose speech the scorer `lda` models with a further mean for its language."""
     languages: Names | None = None
+    pretrained_covariance: bool = False
+    """Take `lda`'s covariance from the model that the recogniser comes from, and fit only the languages' means."""
 
     @property
     def score_kind(self) -> ScoreKind:
@@ -58,6 +61,10 @@ class SystemSettings(Entry):
             yield "a fusion's `background` must also be that of each member."
         if self.chosen_backend.adds_unknown and (self.background or self.calibration.offsets):
             yield f"{self.chosen_backend.kind} takes no `background`, and needs `calibration: {{offsets: false}}`."
+        if self.pretrained_covariance:
+            kinds = [config.recognisers[config.tokenizers[name].recogniser].kind for name in self.tokenizers]
+            if kinds != ["bundled"] or self.scorer != LdaScorer() or self.varieties:
+                yield "`pretrained_covariance` needs one tokenizer of a bundled network, plain `lda` and no varieties."
         for name in self.tokenizers:
             if config.tokenizers[name].encoder and self.scorer.needs_ngrams:
                 yield f"the encoder '{name}' gives no n-grams, which {self.scorer.kind} needs. Set `scorer: lda`."

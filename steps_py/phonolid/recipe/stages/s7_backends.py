@@ -13,7 +13,9 @@ from phonolid.models.parts import Backend
 from phonolid.models.scores import UNKNOWN, Scores
 from phonolid.recipe.config.systems import SystemSpec
 from phonolid.recipe.engine.step import Step
-from phonolid.recipe.stages.s6_scorers import FitScorer, Folds, ScorerStage, training_folder
+from phonolid.recipe.stages.s6_scorers.fitting import FitScorer
+from phonolid.recipe.stages.s6_scorers.folds import Folds
+from phonolid.recipe.stages.s6_scorers.plan import ScorerStage, training_folder
 from phonolid.recipe.stages.stage import Stage
 from phonolid.system.fitting import fit_backend_and_calibration
 from phonolid.system.mismatch import MismatchModel, fit_mismatch_model

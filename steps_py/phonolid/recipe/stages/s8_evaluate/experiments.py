@@ -25,7 +25,7 @@ from phonolid.recipe.config.experiments import (
 from phonolid.recipe.engine.step import Step
 from phonolid.recipe.stages.s3_decode.labelled import Labelled
 from phonolid.recipe.stages.s4_grammars import PhoneWeights
-from phonolid.recipe.stages.s6_scorers import Folds
+from phonolid.recipe.stages.s6_scorers.folds import Folds
 from phonolid.recipe.stages.s7_backends import FitMismatchModel, FitSystem
 from phonolid.recipe.stages.s8_evaluate.scoring import ScoreTest, trial_list
 from phonolid.system.mismatch import TRAINING
