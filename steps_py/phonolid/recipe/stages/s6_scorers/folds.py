@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from phonolid.base import storage
-from phonolid.base.errors import PhonolidError, refuse
+from phonolid.base.errors import PhonolidError, listed, refuse
 from phonolid.base.tables import write_tsv
 from phonolid.corpus.languages import language_hint, match_language
 from phonolid.recipe.engine.step import Step
@@ -28,8 +28,8 @@ class Folds(Step):
     kind = "fit"
 
     def run(self, shard: int) -> None:
-        listed = [row for pair in zip(self.data, self.roles, strict=True) for row in train_examples(*pair)]
-        rows = make_folds(listed, self.count, self._targets({row.language for row in listed if row.language}))
+        examples = [row for pair in zip(self.data, self.roles, strict=True) for row in train_examples(*pair)]
+        rows = make_folds(examples, self.count, self._targets({row.language for row in examples if row.language}))
         if len(rows.labels(rows.backend_mask)[0]) < 2:
             raise PhonolidError("A system needs two or more languages, or one and a `background`. Add data.")
         if thin := thin_languages(rows):
@@ -38,14 +38,14 @@ class Folds(Step):
                 "Add at least one more of each, so that a model can be tried on speech that it was not trained on."
             )
         scorer_speakers, dev_speakers = (
-            {row.speaker for row in itertools.compress(listed, mask)} for mask in (rows.scorer_mask, rows.dev_mask)
+            {row.speaker for row in itertools.compress(examples, mask)} for mask in (rows.scorer_mask, rows.dev_mask)
         )
         if scorer_speakers.isdisjoint(dev_speakers):  # as in the papers: the scorer need hold nothing out
             rows = replace(rows, folds=np.where(rows.scorer_mask, IN_NO_FOLD, rows.folds))
         storage.save(self.folder / "rows.zip", rows)
         flags = np.column_stack([rows.folds, rows.scorer_mask, rows.backend_mask]).tolist()
         table = (
-            (row.name, row.language, row.speaker, row.seconds, *flag) for row, flag in zip(listed, flags, strict=True)
+            (row.name, row.language, row.speaker, row.seconds, *flag) for row, flag in zip(examples, flags, strict=True)
         )
         write_tsv(
             self.folder / "folds.tsv", ["chunk", "language", "speaker", "seconds", "fold", "scorer", "backend"], table
@@ -75,6 +75,6 @@ class Folds(Step):
     def summary(self) -> Iterator[str]:
         if single := self.read().single_speaker_languages:
             yield (
-                f"one speaker each in {', '.join(single)}: folds divide recordings there, and "
+                f"one speaker each in {listed(single)}: folds divide recordings there, and "
                 "calibration holds for that speaker only"
             )
