@@ -1,37 +1,42 @@
 # The default: telephone prompts in five languages, which stage 0 downloads. It takes a few minutes.
 
-note: With one voice for each language, same_voices flatters and new_voices is poor; neither is a headline figure.
 prepare: {script: local/demo.py, output: data/demo}
 
 data:
   train: data/demo/train
+  # There is one speaker for each language, so copies with other speeds, rooms, noise and codecs stand in for more.
+  perturbed: {of: train, augment: 2}
   same_voices: data/demo/same_voices
-  new_voices: {dir: data/demo/new_voices, optional: true}  # only Debian has these voices
-  prompts_train: data/demo/prompts_train
-  prompts_test: data/demo/prompts_test
-  es_train: {of: prompts_train, languages: es}
-  es_test: {of: prompts_test, languages: es}
-  ru_train: {of: prompts_train, languages: ru}
-  ru_test: {of: prompts_test, languages: ru}
+  new_voices: {dir: data/demo/new_voices, optional: true}  # only Debian has these speakers
+  es_train: {dir: data/demo/prompts_train, languages: es}
+  es_test: {dir: data/demo/prompts_test, languages: es}
 
-train: train
+train: perturbed
 test: [same_voices, new_voices]
+folds: 3
 
 recognisers:
-  es: {train: es_train, held_out: es_test, pronunciations: letters, gaussians: 800}
-  ru: {train: ru_train, held_out: ru_test, pronunciations: letters, gaussians: 800}
-  multi: {train: prompts_train, held_out: prompts_test, pronunciations: letters, most_phones: 52}
+  es: {train: es_train, held_out: es_test, pronunciations: letters, gaussians: 500}  # Kaldi trains it from a flat start
+  en: {kind: bundled, name: en}
+  multi: {kind: bundled, name: multi}
+  network: {kind: bundled}
 
 tokenizers:
-  es_lattices: {recogniser: es, decoder: kaldi}
-  ru_lattices: {recogniser: ru, decoder: kaldi}
-  multi_talm: {recogniser: multi, grammar: talm}
-  es: {recogniser: es, counts: expected}
-  ru: {recogniser: ru, counts: expected}
+  es_lattices: {recogniser: es, decoder: kaldi, search: {beam: 10, lattice_beam: 2}}
+  en: {recogniser: en, counts: expected}
   multi: {recogniser: multi, counts: expected}
+  en_talm: {recogniser: en, grammar: talm}
+  network: {recogniser: network, counts: expected}
 
 systems:
-  prlm_kaldi: {tokenizers: [es_lattices, ru_lattices]}
-  talm: {tokenizers: multi_talm}
-  prlm: {tokenizers: [es, ru, multi]}
-  prlm_gaussian: {tokenizers: [es, ru, multi], backend: gaussian}
+  prlm: {tokenizers: [es_lattices, en, multi, network], calibration: &no_offsets {offsets: false}}
+  talm: {tokenizers: en_talm, calibration: *no_offsets}
+  prlm_network: {tokenizers: network, calibration: *no_offsets}
+  best:
+    tokenizers: network
+    scorer: lda
+    pretrained_covariance: true
+    train: [train, perturbed]
+    calibration: *no_offsets
+
+export: best

@@ -1,4 +1,4 @@
-"""The demo: Asterisk's telephone prompts in five languages, from Debian's packages or Asterisk's own releases."""
+"""The demo: Asterisk's telephone prompts in five languages, from Debian's packages or Asterisk's releases."""
 
 import gzip
 import re

@@ -1,4 +1,4 @@
-"""Kaldi's own tools accept the features, speech marks and lattices, and find the same times in them."""
+"""Kaldi's tools accept the features, speech marks and lattices, and find the same times in them."""
 
 import numpy as np
 import pytest
