@@ -78,10 +78,16 @@ def test_the_explanation_names_sequences_of_the_winner(identifier):
     assert why.sequences[0].weight >= why.sequences[-1].weight > 0
 
 
-def test_the_shipped_model_opens_and_takes_no_tone_for_speech():
-    identifier = phonolid.load("open14")
-    assert " ".join(identifier.languages) == "ar de en es et fa fr it ja nl ru sv tr zh"
+def test_the_shipped_models_are_small_and_the_default_has_every_language():
+    few = phonolid.load("open14").languages
+    assert " ".join(few) == "ar de en es et fa fr it ja nl ru sv tr zh"
+    assert len(many := phonolid.load().languages) == 106 and {*few, "pl", "ko", "hi"} < set(many)
     assert all(path.stat().st_size <= 15_000_000 for path in SHIPPED.glob("*.zip"))
+
+
+@pytest.mark.parametrize("name", ["world", "open14"])
+def test_a_shipped_model_takes_no_tone_for_speech(name):
+    identifier = phonolid.load(name)
     time = np.arange(10 * RATE) / RATE
     busy = (np.sin(2 * np.pi * 480 * time) + np.sin(2 * np.pi * 620 * time)) * (time % 1 < 0.5)
     assert identifier.identify(busy, RATE).status == "no_speech"

@@ -1,4 +1,4 @@
-"""Bundles that release 60f03ef wrote, in format 1, keep that release's answers."""
+"""Bundles keep the answers that they gave when they were written: by release 60f03ef, in format 1, and `world`."""
 
 import json
 from pathlib import Path
@@ -29,9 +29,9 @@ def two_languages(first, second, words):
     return np.concatenate([speak(first, "someone", 0, words)[0], speak(second, "someone", 0, words)[0]])
 
 
-@pytest.mark.parametrize("name", ["linear", "fusion", "open14"])
+@pytest.mark.parametrize("name", ["linear", "fusion", "open14", "world"])
 def test_answers_on_synthetic_speech(name):
-    identifier = phonolid.load(name if name in SHIPPED else RELEASED / f"{name}.zip")
+    identifier = phonolid.load(path if (path := RELEASED / f"{name}.zip").exists() else name)
     for answer in read_answers(RELEASED / f"{name}.jsonl"):
         posteriors = identifier.identify(two_languages(*answer["speech"]), RATE).posteriors
         assert among_languages(posteriors) == pytest.approx(among_languages(answer["posteriors"]), abs=0.05)

@@ -36,7 +36,7 @@ priors = click.option(
     help="Answers that are not named share the rest. 'equal' gives all languages the same prior.",
 )
 model = click.option(
-    "--model", default="open14", show_default=True, metavar="BUNDLE", help="A bundle, or a shipped model's name."
+    "--model", default="world", show_default=True, metavar="BUNDLE", help="A bundle, or a shipped model's name."
 )
 channel = click.option("--channel", type=click.IntRange(0), metavar="N", help="Use only this channel, counted from 0.")
 jobs = click.option("--jobs", "-j", type=click.IntRange(1), metavar="N", help="Cores to use.  [default: all]")

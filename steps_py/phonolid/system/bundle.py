@@ -15,7 +15,7 @@ FORMAT = 2
 """Format 2 only adds fields, which have defaults, so format 1 opens as it is."""
 LARGEST_BUNDLE = 8 << 30
 SHIPPED = Path(__file__).parents[1] / "shipped"
-DEFAULT_MODEL = "open14"
+DEFAULT_MODEL = "world"
 _UNPACKING = zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, MemoryError
 _DAMAGE = *_UNPACKING, LookupError, TypeError, ValueError
 
