@@ -14,6 +14,9 @@ from phonolid.system.train_set import Roles, TrainExample, make_folds, thin_lang
 class Memoriser:
     """A back end that is perfect on the rows it has seen, and knows nothing else."""
 
+    def tuned(self, inputs, seconds, labels, folds):
+        return self
+
     def fit(self, inputs, seconds, labels, classes):
         fitted = Memoriser()
         fitted.seen = dict(zip(inputs.ravel(), labels, strict=True))
