@@ -27,6 +27,10 @@ def test_with_nothing_to_learn_the_default_is_as_good_as_the_sum():
     assert default < plain_sum + 0.01 and paper > plain_sum + 0.05
 
 
+def test_with_very_little_data_it_is_the_sum_itself():
+    assert GaussianBackend().tuned(*scores(40, 0), np.arange(40) // CLASSES).kind == "sum"
+
+
 def test_with_a_mismatch_it_learns_what_the_sum_cannot():
     means = np.eye(CLASSES)[:, None] + np.random.default_rng(2).normal(0, 0.4, (CLASSES, 3, CLASSES))
     default, paper, plain_sum = errors(scores(200, 0, means), scores(20000, 1, means))

@@ -1,13 +1,14 @@
 """The Gaussian back end (paper 1, section 2.2)."""
 
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
 from phonolid.base.storage import storable
-from phonolid.models.calibration import balanced_weights, fit_affine_calibrator
+from phonolid.models.backends.sum import SumBackend
+from phonolid.models.calibration import Calibration, balanced_weights
 from phonolid.models.cross_validation import CrossValidation
 from phonolid.models.gaussian import Gaussians, GaussianSettings, GaussianSums
 from phonolid.models.parts import Backend
@@ -38,20 +39,22 @@ class GaussianBackend(Backend, GaussianSettings):
     """From 0, the paper's form, to 1, a weighted sum of each language's scores. By default `tuned` chooses it.
     It applies only where the inputs have one score for each language."""
 
-    def tuned(self, inputs: np.ndarray, seconds: np.ndarray, labels: np.ndarray, folds: np.ndarray) -> Self:
+    def tuned(self, inputs: np.ndarray, seconds: np.ndarray, labels: np.ndarray, folds: np.ndarray) -> Backend:
+        """The amount of shrinkage, or the plain sum itself, that does best out of fold once it is calibrated."""
         classes = int(labels.max()) + 1
         if self.shrinkage is not None or inputs.shape[2] != classes or len(np.unique(folds)) < 2:
             return self
 
-        def cross_entropy(candidate: Self) -> float:
+        def cross_entropy(candidate: Backend) -> float:
             scores = CrossValidation(folds).predict(
                 lambda mask: candidate.fit(inputs[mask], seconds[mask], labels[mask], classes),
                 lambda fitted, mask: fitted.apply(inputs[mask], seconds[mask]),
             )[:, None]
-            calibrated = fit_affine_calibrator(scores, seconds, labels, duration_exponent=True).apply(scores, seconds)
+            calibrated = Calibration().fit(scores[:, 0], seconds, labels).apply(scores, seconds)
             return -balanced_weights(labels) @ log_softmax(calibrated)[np.arange(len(labels)), labels]
 
-        return min((self.model_copy(update={"shrinkage": amount}) for amount in _SHRINKAGES), key=cross_entropy)
+        candidates: list[Backend] = [self.model_copy(update={"shrinkage": amount}) for amount in _SHRINKAGES]
+        return min(SumBackend(), *candidates, key=cross_entropy)
 
     def fit(self, inputs: np.ndarray, seconds: np.ndarray, labels: np.ndarray, classes: int) -> ScoreGaussians:
         _, streams, outputs = inputs.shape

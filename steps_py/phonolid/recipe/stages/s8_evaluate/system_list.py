@@ -49,8 +49,11 @@ class SystemList(Finding):
         return Section("Systems", "", [Table("Settings that are not shown have their defaults.", header, rows)])
 
     def _shrinkage(self, name: str) -> str:
-        backend = self.gaussian_systems[name].system().backend if name in self.gaussian_systems else None
-        return f"; shrinkage {backend.shrinkage:g}, chosen out of fold" if isinstance(backend, ScoreGaussians) else ""
+        if name not in self.gaussian_systems:
+            return ""
+        backend = self.gaussian_systems[name].system().backend
+        chosen = f"shrinkage {backend.shrinkage:g}" if isinstance(backend, ScoreGaussians) else "the plain sum"
+        return f"; {chosen}, chosen out of fold"
 
 
 def plan_system_list(config: Config, backends: BackendStage) -> SystemList:
