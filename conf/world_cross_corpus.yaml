@@ -3,11 +3,10 @@
 base: world
 
 data:
-  perturbed_commonvoice: {of: [commonvoice, dev_commonvoice], augment: 1}
-  perturbed_voxlingua: {of: [voxlingua, dev_voxlingua], augment: 1}
+  perturbed_commonvoice: {of: commonvoice, augment: 1}
+  perturbed_voxlingua: {of: voxlingua, augment: 1}
   perturbed_fleurs: {of: fleurs, augment: 1}
 test: [test_commonvoice, test_voxlingua]
-folds: 2
 
 systems:
   without_commonvoice:
@@ -15,10 +14,10 @@ systems:
       tokenizers: network
       scorer: {kind: lda, ngram_weight: 0.3, stats_weights: [0.7, 0.9, 1.5], directions: 240, between_weight: 0.25}
       calibration: {offsets: false}
-    train: [voxlingua, dev_voxlingua, perturbed_voxlingua, fleurs, perturbed_fleurs]
-    backend_data: voxlingua
+    train: [voxlingua, perturbed_voxlingua, fleurs, perturbed_fleurs]
+    backend_data: dev_voxlingua
   without_voxlingua:
     <<: *same
-    train: [commonvoice, dev_commonvoice, perturbed_commonvoice, fleurs, perturbed_fleurs]
-    backend_data: commonvoice
-  fleurs_alone: {<<: *same, train: [fleurs, perturbed_fleurs], backend_data: fleurs}
+    train: [commonvoice, perturbed_commonvoice, fleurs, perturbed_fleurs]
+    backend_data: dev_commonvoice
+  fleurs_alone: {<<: *same, train: [fleurs, perturbed_fleurs], backend_data: dev}

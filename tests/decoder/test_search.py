@@ -22,15 +22,15 @@ def all_paths(loglikes, stay, grammar, scale):
     for count in range(1, frames // states + 1):
         for cuts in itertools.combinations(range(1, frames), count * states - 1):
             lengths = np.diff([0, *cuts, frames])
-            for said in itertools.product(range(phones), repeat=count):
-                visited = (np.array(said)[:, None] * states + np.arange(states)).ravel()
+            for sequence in itertools.product(range(phones), repeat=count):
+                visited = (np.array(sequence)[:, None] * states + np.arange(states)).ravel()
                 loops = stay.ravel()[visited]
                 acoustic = loglikes[np.arange(frames), np.repeat(visited, lengths)].sum()
                 weight = (
                     scale * (acoustic + ((lengths - 1) * np.log(loops) + np.log(1 - loops)).sum())
-                    + grammar[list(said)].sum()
+                    + grammar[list(sequence)].sum()
                 )
-                yield said, lengths.reshape(count, states).sum(axis=1), weight
+                yield sequence, lengths.reshape(count, states).sum(axis=1), weight
 
 
 def random_loop(seed, phones, states, frames):
@@ -45,8 +45,8 @@ def test_viterbi_finds_the_best_path_for_every_grammar(states, frames, scale):
     grammars[17, 1] = -np.inf
     paths = Viterbi(stay, grammars, scale).best_paths(loglikes)
     for n in (0, 15, 16, 17):  # both groups of lanes
-        said, lengths, weight = max(all_paths(loglikes, stay, grammars[n], scale), key=lambda path: path[2])
-        assert (paths[n].phones.tolist(), paths[n].frames.tolist()) == (list(said), lengths.tolist())
+        sequence, lengths, weight = max(all_paths(loglikes, stay, grammars[n], scale), key=lambda path: path[2])
+        assert (paths[n].phones.tolist(), paths[n].frames.tolist()) == (list(sequence), lengths.tolist())
         assert paths[n].cost == pytest.approx(-weight, abs=1e-3)
 
 
@@ -57,8 +57,8 @@ def test_expected_counts_equal_enumeration(states, frames, dropped):
     paths = list(all_paths(loglikes, stay, grammars[0], 0.4))
     total = logsumexp([weight for *_, weight in paths])
     wanted = [np.zeros((counted.sum(),) * n) for n in (1, 2, 3)]
-    for said, _, weight in paths:
-        symbols = [counted[:phone].sum() for phone in said if counted[phone]]
+    for sequence, _, weight in paths:
+        symbols = [counted[:phone].sum() for phone in sequence if counted[phone]]
         for n, table in enumerate(wanted, start=1):
             for at in range(len(symbols) - n + 1):
                 table[tuple(symbols[at : at + n])] += np.exp(weight - total)

@@ -151,7 +151,7 @@ def test_names_stay_text_in_a_spreadsheet_and_come_back_whole(tmp_path):
 
 def test_suites_follow_the_paper_and_the_seed():
     pairs, several, eights = draw_suites(SuiteSettings(), 14)
-    assert [[len(suite.backgrounds) for suite in own] for own in (pairs, several, eights)] == [
+    assert [[len(suite.backgrounds) for suite in suites] for suites in (pairs, several, eights)] == [
         [2] * 20,
         [3, 4, 5, 6, 7] * 4,
         [8] * 4,

@@ -101,12 +101,12 @@ def test_full_covariances_reach_the_true_density(shared):
 
     covariances = [[[2, 1], [1, 1]], [[2, 1], [1, 1]] if shared else [[1, -1], [-1, 3]]]
     truth = [multivariate_normal([n, 0], covariance, seed=n) for n, covariance in enumerate(covariances)]
-    inputs = np.concatenate([own.rvs(20000) for own in truth])[:, None]
+    inputs = np.concatenate([gaussian.rvs(20000) for gaussian in truth])[:, None]
     fitted = GaussianBackend(covariance="full", shared=shared, normalise=False).fit(
         inputs, NO_SECONDS, np.repeat([0, 1], 20000), 2
     )
     np.testing.assert_allclose(
-        fitted.apply(np.array([[[1.0, 1]]]), NO_SECONDS)[0], [own.logpdf([1, 1]) for own in truth], atol=0.03
+        fitted.apply(np.array([[[1.0, 1]]]), NO_SECONDS)[0], [gaussian.logpdf([1, 1]) for gaussian in truth], atol=0.03
     )
 
 
