@@ -20,4 +20,4 @@ systems:
     <<: *same
     train: [commonvoice, perturbed_commonvoice, fleurs, perturbed_fleurs]
     backend_data: dev_commonvoice
-  fleurs_alone: {<<: *same, train: [fleurs, perturbed_fleurs], backend_data: dev}
+  fleurs_alone: {<<: *same, train: [fleurs, perturbed_fleurs], backend_data: fleurs}

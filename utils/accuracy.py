@@ -150,7 +150,7 @@ def channels(bench: Bench) -> None:
     clips, random = bench.known[::3], np.random.default_rng(0)
 
     def mixed(samples: np.ndarray, sounds: Sequence[np.ndarray]) -> np.ndarray:
-        sound = np.resize(sounds[random.integers(len(sounds))], len(samples))
+        sound = np.resize(sounds[int(random.integers(len(sounds)))], len(samples))
         return samples + sound * (samples.std() / (sound.std() + 1e-9) / 10 ** (SNR_DB / 20))
 
     def through_gsm(samples: np.ndarray) -> np.ndarray:

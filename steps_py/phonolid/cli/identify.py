@@ -110,7 +110,7 @@ def identify(
     )
     files: Iterable[Row] = itertools.chain(named, read_list(listing, audio_dir) if listing else ())
     utterances: Iterable[Row] = data_dir_rows(data_dir) if data_dir else ()
-    given = [*names, model, *filter(None, [listing])]
+    given: list[str | Path] = [*names, model, *([listing] if listing else [])]
     if rttm:
         files, utterances = list(files), list(utterances)
         ids = iter(recording_ids(files, utterances))

@@ -53,7 +53,7 @@ def _multiply(inputs: np.ndarray, packed: np.ndarray, column_scales: np.ndarray,
             rounded[row, k] = np.int32(np.rint(inputs[row, k] * gain))
     for panel in range(len(packed)):
         for row in range(0, len(result), _ROWS):
-            _tile(rounded, packed, row_scales, column_scales, result, row, panel)
+            _tile(rounded, packed, row_scales, column_scales, result, row, panel)  # type: ignore[call-arg]
 
 
 @intrinsic
