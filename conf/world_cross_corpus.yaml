@@ -6,7 +6,9 @@ data:
   perturbed_commonvoice: {of: commonvoice, augment: 1}
   perturbed_voxlingua: {of: voxlingua, augment: 1}
   perturbed_fleurs: {of: fleurs, augment: 1}
+development: [dev, fleurs]
 test: [test_commonvoice, test_voxlingua]
+folds: 2
 
 systems:
   without_commonvoice:

@@ -16,7 +16,7 @@ systems:
   best:
     tokenizers: [network, encoder]
     # Three blocks from the network, two from each layer of the encoder, and one from the language head.
-    scorer: {kind: lda, ngram_weight: 0.2, stats_weights: [0.4, 0.5, 0.9, 1, 1, 1, 1, 1, 1, 1]}
+    scorer: {kind: lda, ngram_weight: 0.8, stats_weights: [1.6, 2, 3.6, 1, 1, 1, 1, 1, 1, 1.1]}
     train: [train, perturbed]
     varieties: [accented_adults, accented_children]
     backend: leave_one_out
@@ -24,7 +24,7 @@ systems:
 
 export:
   system: best
-  unknown_prior: 0.15
+  unknown_prior: 0.2
   priors: speakers
   credits:
     - Mozilla Common Voice (CC0), recorded and labelled by its contributors

@@ -20,5 +20,6 @@ def test_the_back_end_learns_from_scorers_fitted_without_the_speaker(small, monk
         wanted = store.scores(scorer.settings.fit(store.batches(labels, others), 3), tested)
         np.testing.assert_array_equal(scorer.oof_scores()[tested], wanted)
     backend = storage.load(system.folder / "backend.zip")[1]
+    tuned = system.backend.tuned(scorer.oof_scores(), rows.seconds, labels, rows.folds)
     for inputs, same in [(scorer.oof_scores(), True), (store.scores(scorer.scoring().scorer, labels >= 0), False)]:
-        assert np.allclose(backend.gaussians.means, system.backend.fit(inputs, None, labels, 3).gaussians.means) == same
+        assert np.allclose(backend.gaussians.means, tuned.fit(inputs, None, labels, 3).gaussians.means) == same
