@@ -82,6 +82,7 @@ def test_the_shipped_models_are_small_and_the_default_has_every_language():
     few = phonolid.load("open14").languages
     assert " ".join(few) == "ar de en es et fa fr it ja nl ru sv tr zh"
     assert len(many := phonolid.load().languages) == 106 and {*few, "pl", "ko", "hi"} < set(many)
+    assert [language.code for language in phonolid.info("world-neural").languages] == list(many)
     assert all(path.stat().st_size <= 15_000_000 for path in SHIPPED.glob("*.zip"))
 
 
