@@ -12,7 +12,8 @@ def load(tmp_path, text):
 
 # By name, since users keep their own configurations in the same folder.
 SHIPPED = """callfriend commonvoice cross_corpus cross_corpus_reversed demo fleurs folders ladder open14 open14_neural
-open14_papers open14_shipped paper1 paper2 paper3 world world_cross_corpus world_neural""".split()
+open14_papers open14_shipped paper1 paper2 paper3 world world_cross_corpus world_neural
+world_neural_cross_corpus""".split()
 
 
 @pytest.mark.parametrize("path", [ROOT / "conf" / f"{name}.yaml" for name in SHIPPED], ids=SHIPPED)
