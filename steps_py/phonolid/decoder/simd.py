@@ -9,7 +9,6 @@ import operator
 import os
 import zlib
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +16,10 @@ import numpy as np
 from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
-from numba.core.caching import FunctionCache
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, overload, register_model
+
+from phonolid.decoder.kernel_cache import keep_on_disk
 
 LANES = 16
 WIDE_LANES = 64 if "+avx512f" in os.environ.get("NUMBA_CPU_FEATURES", get_host_cpu_features()) else 16
@@ -29,18 +29,10 @@ _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 _SOURCE_CHECKSUM = zlib.crc32(Path(__file__).read_bytes())
 
 
-class _KernelCache(FunctionCache):
-    """Numba watches only the file that defines a kernel, but this file's code is compiled into it too."""
-
-    def _index_key(self, sig: Any, codegen: Any) -> Any:
-        return *super()._index_key(sig, codegen), _SOURCE_CHECKSUM
-
-
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile `function` on first use, and keep the code on disk if there is anywhere to write it."""
-    dispatcher: Any = njit(nogil=True, error_model="numpy")(function)
-    with suppress(RuntimeError):  # Numba found no writable folder
-        dispatcher._cache = _KernelCache(function)
+    dispatcher: Any = njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    keep_on_disk(dispatcher, _SOURCE_CHECKSUM)
     return dispatcher
 
 
