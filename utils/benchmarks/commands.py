@@ -1,6 +1,9 @@
 """Features, and the commands besides `identify` and `run`."""
 
+import io
+import itertools
 import json
+import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -17,8 +20,7 @@ from phonolid.decoder.speech import find_speech
 from phonolid.identify.result import Result
 from phonolid.kaldi.workspace import Workspace
 
-_MILLION = 1_000_000
-_SPLIT_LINES = "import sys; [[line.split() for line in open(name)] for name in sys.argv[1:]]"
+_MILLION, _FILES, _SILENT_SECONDS = 1_000_000, 100_000, 10
 
 
 def _features(material: Material) -> Row:
@@ -59,25 +61,40 @@ def _info(material: Material) -> Row:
     return Row(other.seconds / ours.seconds, f"the speed of `identify` on one clip: {ours}")
 
 
-def _beside_splitting(arguments: list[str | Path], tables: list[Path], what: str) -> Row:
-    ours, least = command_usage([*PHONOLID, *arguments]), command_usage([sys.executable, "-c", _SPLIT_LINES, *tables])
-    return Row(least.seconds / ours.seconds, f"Python's speed at just splitting the lines, {what}: {ours}")
+def _rate(arguments: list[str | Path], count: int, lines: str) -> Row:
+    usage = command_usage([*PHONOLID, *arguments])
+    return Row(count / 1000 / usage.seconds, f"a thousand a second, start-up included; {count:,} {lines}: {usage}")
 
 
-def _data_check(material: Material, count: int = _MILLION) -> Row:
-    folder = material.folder / f"check-{count}"
-    write_lines(folder / "wav.scp", [f"r {material.long_file(1)}"])
-    tables = {"segments": "u{0:07d} r {1} {1}.9", "utt2spk": "u{0:07d} s{1}", "utt2lang": "u{0:07d} l{2}"}
-    for name, line in tables.items():
-        write_lines(folder / name, (line.format(n, n // 300, n % 50) for n in range(count)))
-    return _beside_splitting(["data", "check", folder], [folder / name for name in tables], f"{count:,} utterances")
+def _silent_files(material: Material, count: int) -> list[Path]:
+    """Distinct WAV files. The `data` commands read only their headers, so the samples are holes in the file system."""
+    whole = io.BytesIO()
+    soundfile.write(whole, np.zeros(_SILENT_SECONDS * WAV_RATE), WAV_RATE, format="WAV")
+    header, size = whole.getvalue()[:1024], len(whole.getvalue())
+    paths = [material.folder / "silent" / str(n // 1000) / f"{n}.wav" for n in range(count)]
+    for path in itertools.filterfalse(Path.exists, paths):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(header)
+        os.truncate(path, size)
+    return paths
 
 
-def _data_import(material: Material, count: int = 100_000) -> Row:
-    table, audio = material.folder / "table.csv", material.long_file(1).name
-    rows = (f"{audio},l{n % 50},s{n // 30},{n / 30:.2f},{n / 30 + 1:.2f}" for n in range(count))
-    write_lines(table, ["path,language,speaker,start,end", *rows])
-    return _beside_splitting(["data", "import", table, material.folder / "imported"], [table], f"{count:,} rows")
+def _data_check(material: Material, files: int = _FILES, segments: int = 1) -> Row:
+    folder, count = material.folder / f"check-{files}-{segments}", files * segments
+    write_lines(folder / "wav.scp", (f"u{n:07d} {path}" for n, path in enumerate(_silent_files(material, files))))
+    write_lines(folder / "utt2spk", (f"u{n:07d} s{n // 300:04d}" for n in range(count)))
+    write_lines(folder / "utt2lang", (f"u{n:07d} l{n % 50}" for n in range(count)))
+    if segments > 1:
+        lines = (f"u{n:07d} u{n // segments:07d} {n % segments} {n % segments}.9" for n in range(count))
+        write_lines(folder / "segments", lines)
+    return _rate(["data", "check", folder], count, f"utterances in {files:,} files")
+
+
+def _data_import(material: Material) -> Row:
+    table, paths = material.folder / "table.csv", _silent_files(material, _FILES)
+    rows = (f"{path.relative_to(material.folder)},l{n % 50},s{n // 30}" for n, path in enumerate(paths))
+    write_lines(table, ["path,language,speaker", *rows])
+    return _rate(["data", "import", table, material.folder / "imported"], _FILES, "rows, each with its file")
 
 
 def _evaluate(material: Material, count: int = _MILLION) -> Row:
@@ -87,7 +104,7 @@ def _evaluate(material: Material, count: int = _MILLION) -> Row:
     header, cells = "\t".join(["segmentid", *(f"l{n}" for n in range(14))]), ["u%d", *["%.4f"] * 14]
     np.savetxt(scores, np.column_stack([np.arange(count), values]), cells, "\t", header=header, comments="")
     write_lines(key, (f"u{n} l{language}" for n, language in enumerate(truth)))
-    return _beside_splitting(["evaluate", scores, "--key", key], [scores, key], f"{count:,} trials of 14 languages")
+    return _rate(["evaluate", scores, "--key", key], count, "trials of 14 languages")
 
 
 def _evaluate_output(material: Material, count: int = 20_000) -> Row:
@@ -100,7 +117,7 @@ def _evaluate_output(material: Material, count: int = 20_000) -> Row:
     )
     write_lines(output, (json.dumps(result.as_dict()) for result in results))
     write_lines(key, (f"u{n} l{language}" for n, language in enumerate(truth)))
-    return _beside_splitting(["evaluate", output, "--key", key], [output, key], f"{count:,} lines, with intervals")
+    return _rate(["evaluate", output, "--key", key], count, "lines of `identify`, with bootstrap intervals")
 
 
 def _help(material: Material) -> Row:
@@ -119,6 +136,7 @@ ROWS: dict[str, Callable[[Material], Row]] = {
     "info": _info,
     "data_check": _data_check,
     "data_check_small": lambda material: _data_check(material, 1000),
+    "data_check_segments": lambda material: _data_check(material, segments=_SILENT_SECONDS),
     "data_import": _data_import,
     "evaluate": _evaluate,
     "evaluate_small": lambda material: _evaluate(material, 1000),
