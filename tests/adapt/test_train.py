@@ -11,6 +11,7 @@ import phonolid
 import support
 from phonolid.adapt.classes import Classifier, rescaled
 from phonolid.adapt.extraction import extract_stats
+from phonolid.adapt.fold_stats import FoldStats
 from phonolid.adapt.trials import cross_validate
 from phonolid.corpus.labelled import read_labelled
 from phonolid.models.calibration import AffineCalibrator
@@ -57,7 +58,7 @@ def test_minutes_are_those_of_the_speech_that_identify_finds(trained, mine, bund
 def test_trials_have_their_length_and_are_scored_without_their_speaker(mine, bundle):
     model, trained_on = load_bundle(bundle), []
     classes = Classifier(model.system).classes
-    with extract_stats(model, classes.covariance, read_labelled(mine).utterances, 1) as training_set:
+    with extract_stats(model, classes, read_labelled(mine).utterances, 1) as training_set:
         rows = training_set.rows
         speakers = np.array([f"{language} {n}" for language, n in zip(rows.languages, rows.speakers, strict=True)])
 
@@ -69,7 +70,7 @@ def test_trials_have_their_length_and_are_scored_without_their_speaker(mine, bun
             def score(self, streams):
                 return np.full((1, 1, 1), self.number)
 
-        trials = cross_validate(training_set, Fold)
+        trials = cross_validate(training_set, Fold, 1)
     assert all(name not in trained_on[fold] for name, fold in zip(trials.speakers, trials.scores.ravel(), strict=True))
     assert (abs(trials.seconds / trials.lengths - 1) <= 1 / 3).all()
 
@@ -163,3 +164,15 @@ def test_a_model_without_a_background_gains_one(mine, bundle, tmp_path):
     phonolid.enroll(mine / "dd", "dd", tmp_path / "enrolled", model=tmp_path / "base", jobs=1)
     assert [identify(tmp_path / "enrolled", name).language for name in ("dd", "cc")] == ["dd", "cc"]
     assert [language.prior_weight for language in phonolid.info(tmp_path / "enrolled").languages] == [3, 1, 1, 1]
+
+
+def test_the_sums_of_folds_give_the_classes_of_their_rows(mine, bundle):
+    model = load_bundle(bundle)
+    classes = Classifier(model.system).classes
+    with extract_stats(model, classes, read_labelled(mine).utterances, 1) as training_set:
+        rows, mask = training_set.rows, training_set.rows.folds != 0
+        languages, labels = rows.labels(rows.scorer_mask)
+        direct = classes.fit_classes(training_set.store.batches(labels, mask), len(languages))
+        summed = FoldStats(classes, training_set, 2).fit(mask)
+    assert summed.offsets == pytest.approx(direct.offsets, rel=1e-4)
+    assert np.abs(summed.weights.values.astype(int) - direct.weights.values).max() <= 1

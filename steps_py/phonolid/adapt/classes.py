@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phonolid.adapt.extraction import TrainingSet
 from phonolid.base.errors import PhonolidError
 from phonolid.corpus.languages import standard_code
 from phonolid.models.backends.open_set import OpenSet
@@ -49,10 +48,6 @@ class Classifier:
     @property
     def is_open(self) -> bool:
         return self._open_set is not None
-
-    def score_means(self, training_set: TrainingSet) -> np.ndarray:
-        """[chunks, means]: each unperturbed chunk against every old mean."""
-        return training_set.store.scores(replace(self.classes, class_of_mean=None), training_set.rows.dev_mask)[:, 0]
 
     def resemblance(self, mean_scores: np.ndarray, seconds: np.ndarray) -> Resemblance:
         classes = self.classes.mean_classes

@@ -1,10 +1,11 @@
 """Turn labelled audio into the statistics that a model is trained and tested on."""
 
 import functools
+import pickle
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -15,20 +16,19 @@ from tqdm import tqdm
 from phonolid.adapt.repeats import merge_repeats, sketch
 from phonolid.audio.recording import Audio
 from phonolid.base.errors import AudioError, PhonolidError
-from phonolid.base.machine import cores
 from phonolid.base.parallel import in_processes
 from phonolid.corpus.datadir import Utterance
 from phonolid.corpus.reading import by_recording, map_audio
 from phonolid.decoder.features import FRAMES_PER_SECOND
 from phonolid.decoder.speech import Speech
 from phonolid.models.counts import Counts
-from phonolid.models.scorers.lda import WithinClassCovariance
+from phonolid.models.scorers.lda import LinearClasses
 from phonolid.system.card import TEST_SECONDS, TEST_TOLERANCE
 from phonolid.system.extraction import SpeechChunk, extract_speech, extract_with_copies
 from phonolid.system.fitting import CountStore
 from phonolid.system.model import Model
 from phonolid.system.system import speech_seconds, streams_of
-from phonolid.system.tokenizer import TokenStats, load_stats, save_stats
+from phonolid.system.tokenizer import TokenStats
 from phonolid.system.train_set import Roles, TrainExample, TrainSet, make_folds
 
 _FOLDS = 5
@@ -44,6 +44,8 @@ class TrainingSet(NamedTuple):
     store: CountStore
     test_masks: dict[int, np.ndarray]
     """For each of `TEST_SECONDS`, a row for every chunk: the chunk, or its opening if it is too long."""
+    mean_scores: np.ndarray
+    """[rows of `dev_mask`, means]: each unperturbed chunk against every mean of the old classes."""
     unreadable: dict[str, str]
     warnings: list[str]
     silent: list[str]
@@ -53,17 +55,17 @@ class TrainingSet(NamedTuple):
 
 @contextmanager
 def extract_stats(
-    model: Model, covariance: WithinClassCovariance, utterances: Sequence[Utterance], jobs: int | None
+    model: Model, old: LinearClasses, utterances: Sequence[Utterance], jobs: int
 ) -> Iterator[TrainingSet]:
     """The statistics wait on disk, so any amount of audio fits in memory."""
     by_speaker = sorted(utterances, key=lambda u: (u.language, u.speaker or ""))
-    jobs, recordings = jobs or cores(), list(by_recording(by_speaker).values())
+    recordings, old_means = list(by_recording(by_speaker).values()), replace(old, class_of_mean=None)
     size = int(np.clip(len(recordings) // (4 * jobs), 1, _RECORDINGS_PER_TASK))
     tasks = [list(chain.from_iterable(recordings[at : at + size])) for at in range(0, len(recordings), size)]
     with tempfile.TemporaryDirectory(prefix="phonolid-") as folder:
 
         def extract(task: list[Utterance]) -> _Extracted:
-            return _Extractor(model, covariance, Path(tempfile.mkdtemp(dir=folder))).extract(task)
+            return _Extractor(model, old_means, Path(tempfile.mkdtemp(dir=folder))).extract(task)
 
         finished = in_processes(extract, tasks, min(jobs, len(tasks)))
         shards = list(tqdm(finished, "Extracting", len(tasks), leave=False, delay=2, disable=None))
@@ -74,7 +76,8 @@ def extract_stats(
 class _Extracted:
     examples: list[TrainExample] = field(default_factory=list)
     sketches: list[np.ndarray] = field(default_factory=list)
-    """One for each chunk."""
+    mean_scores: list[np.ndarray] = field(default_factory=list)
+    """Like `sketches`, one for each chunk."""
     test_offsets: list[list[int]] = field(default_factory=list)
     """For each chunk and test length, how many rows after the chunk its test row is."""
     parts: list[tuple[int, Path]] = field(default_factory=list)
@@ -103,6 +106,7 @@ def _gather(shards: Sequence[_Extracted], utterances: Sequence[Utterance]) -> Tr
         rows,
         CountStore(parts, rows),
         test_masks,
+        np.array([scores for shard in shards for scores in shard.mean_scores])[rows.dev_mask[chunks]],
         unreadable,
         warnings=list(dict.fromkeys(warning for shard in shards for warning in shard.warnings)),
         silent=[u.id for u in utterances if u.id not in with_speech and u.id not in unreadable],
@@ -111,8 +115,8 @@ def _gather(shards: Sequence[_Extracted], utterances: Sequence[Utterance]) -> Tr
 
 
 class _Extractor:
-    def __init__(self, model: Model, covariance: WithinClassCovariance, folder: Path) -> None:
-        self._model, self._covariance, self._folder = model, covariance, folder
+    def __init__(self, model: Model, old_means: LinearClasses, folder: Path) -> None:
+        self._model, self._old_means, self._folder = model, old_means, folder
         self._extracted = _Extracted()
         self._waiting: list[TokenStats] = []
 
@@ -165,13 +169,17 @@ class _Extractor:
 
     def _write(self) -> None:
         if self._waiting:
-            stats, path = TokenStats.stack(self._waiting), self._folder / f"{len(self._extracted.parts)}.zip"
-            save_stats(path, stats)
+            stats, path = TokenStats.stack(self._waiting), self._folder / f"{len(self._extracted.parts)}"
+            path.write_bytes(pickle.dumps(stats.streams, pickle.HIGHEST_PROTOCOL))
             chunks = np.cumsum([0, *(len(waiting.seconds) for waiting in self._waiting[:-1])])
-            self._extracted.sketches += list(sketch(self._covariance, stats[chunks].streams))
+            streams = stats[chunks].streams
+            self._extracted.sketches += list(sketch(self._old_means.covariance, streams))
+            self._extracted.mean_scores += list(self._old_means.score(streams)[:, 0].astype(np.float32))
             self._extracted.parts.append((len(stats.seconds), path))
             self._waiting = []
 
 
 def _read_streams(path: Path) -> list[Counts]:
-    return load_stats(path).streams
+    """Every fold reads the parts again, so they are pickled, which is fastest. Their folder is private."""
+    with path.open("rb") as file:
+        return pickle.load(file)

@@ -9,9 +9,11 @@ import numpy as np
 
 from phonolid.adapt.classes import Classifier, rescaled
 from phonolid.adapt.extraction import extract_stats
+from phonolid.adapt.fold_stats import FoldStats
 from phonolid.adapt.report import TrainReport
 from phonolid.adapt.trials import Trials, cross_validate
 from phonolid.base.errors import PhonolidError
+from phonolid.base.machine import cores
 from phonolid.corpus.datadir import Utterance
 from phonolid.corpus.languages import match_language, selects, standard_labels
 from phonolid.identify.decision import Decision
@@ -40,21 +42,22 @@ def train(base: Model, utterances: Sequence[Utterance], jobs: int | None) -> tup
     _check_names(set(classes.values()))
     if len(set(classes.values())) < 2 and not old.is_open:
         raise PhonolidError("This model has no background to tell one language from. Give two or more languages.")
-    with extract_stats(base, old.classes.covariance, utterances, jobs) as training_set:
+    jobs = jobs or cores()
+    with extract_stats(base, old.classes, utterances, jobs) as training_set:
         rows, store, report = training_set.rows, training_set.store, TrainReport.of(training_set, utterances)
         languages, labels = rows.labels(rows.scorer_mask)
-        mean_scores, seconds = old.score_means(training_set), rows.seconds[rows.dev_mask]
+        mean_scores, seconds = training_set.mean_scores, rows.seconds[rows.dev_mask]
         masks = {name: rows.languages[rows.dev_mask] == name for name in languages}
         same = old.same_classes({name: old.resemblance(mean_scores[m], seconds[m]) for name, m in masks.items()})
         background = [name for name in old.names if name not in same and old.is_open]
+        fold_stats = FoldStats(old.classes, training_set, jobs)
 
-        def fit(mask: np.ndarray | bool) -> LinearClasses:
-            added = old.classes.fit_classes(store.batches(labels, mask), len(languages))
-            return old.scorer_with(added, languages, (), background)
+        def fit(mask: np.ndarray) -> LinearClasses:
+            return old.scorer_with(fold_stats.fit(mask), languages, (), background)
 
-        system = old.system_with(fit(True), languages, background)
+        system = old.system_with(fit(rows.scorer_mask), languages, background)
         system = replace(system, calibration=replace(system.calibration, offsets=np.zeros(len(system.languages))))
-        trials, scale = cross_validate(training_set, fit), _CAUTION
+        trials, scale = cross_validate(training_set, fit, jobs), _CAUTION
         if trials and len(languages) > 1:
             scores, truth = (
                 _calibrated(system, trials)[:, : len(languages)],
@@ -88,15 +91,16 @@ def enroll(base: Model, utterances: Sequence[Utterance], label: str, jobs: int |
     language = extended or standard_labels([label, *old.targets])[label]
     _check_names({language})
     utterances = [u._replace(language=language) for u in utterances]
-    with extract_stats(base, old.classes.covariance, utterances, jobs) as training_set:
-        rows, store = training_set.rows, training_set.store
-        mean_scores, seconds = old.score_means(training_set), rows.seconds[rows.dev_mask]
+    jobs = jobs or cores()
+    with extract_stats(base, old.classes, utterances, jobs) as training_set:
+        rows, fold_stats = training_set.rows, FoldStats(old.classes, training_set, jobs)
+        mean_scores, seconds = training_set.mean_scores, rows.seconds[rows.dev_mask]
         nearest = old.resemblance(mean_scores, seconds)
         same = set() if extended else old.same_classes({language: nearest}) - set(old.targets)
         background = [name for name in old.names if name not in same and name not in old.targets]
 
         def fit(mask: np.ndarray) -> LinearClasses:
-            added = old.classes.fit_classes(store.batches(rows.labels(rows.scorer_mask)[1], mask), 1)
+            added = fold_stats.fit(mask)
             if extended:
                 added = old.further_mean(
                     extended, added, mean_scores[mask[rows.dev_mask]], seconds[mask[rows.dev_mask]]
@@ -106,7 +110,7 @@ def enroll(base: Model, utterances: Sequence[Utterance], label: str, jobs: int |
             return old.scorer_with(added, [language], old.targets, background)
 
         system = old.system_with(fit(rows.scorer_mask), sorted({*old.targets, language}), background)
-        trials = cross_validate(training_set, fit)
+        trials = cross_validate(training_set, fit, jobs)
     report = replace(TrainReport.of(training_set, utterances), no_longer_background=sorted(same), extended=extended)
     card = base.card.with_speech(language, report.languages[language], fingerprints_of(utterances), bool(extended))
     model = replace(base, system=system, card=card)

@@ -10,6 +10,7 @@ import numpy as np
 
 from phonolid.adapt.extraction import TrainingSet
 from phonolid.base.errors import listed
+from phonolid.base.parallel import in_processes
 from phonolid.models.counts import Counts, stack_streams
 from phonolid.models.cross_validation import CrossValidation
 from phonolid.models.parts import FittedScorer
@@ -45,7 +46,7 @@ class Trials:
         return tuple(Estimate.of(length, events[mask], self.speakers[mask].tolist()) for length, mask in masks.items())
 
 
-def cross_validate(training_set: TrainingSet, fit: Callable[[np.ndarray], FittedScorer]) -> Trials | None:
+def cross_validate(training_set: TrainingSet, fit: Callable[[np.ndarray], FittedScorer], jobs: int) -> Trials | None:
     """`fit` is given a mask of the rows to train on. None if some language has too little speech to hold any out."""
     rows = training_set.rows
     trials, mixed = _make_trials(rows, training_set.test_masks)
@@ -60,12 +61,18 @@ def cross_validate(training_set: TrainingSet, fit: Callable[[np.ndarray], Fitted
         return np.concatenate([scores[number] for number in range(len(chosen))])
 
     folds = CrossValidation(np.append(rows.folds, rows.folds[firsts]), ~is_trial, is_trial)
+    numbers = np.unique(folds.test_folds).tolist()
+
+    def fold_scores(fold: int) -> np.ndarray:
+        return folds.predict_fold(fold, lambda mask: fit(mask[:count]), predict)
+
+    by_fold = dict(zip(numbers, in_processes(fold_scores, numbers, min(jobs, len(numbers))), strict=True))
     return Trials(
         lengths=np.array([trial.length for trial in trials]),
         seconds=np.array([rows.seconds[trial.rows].sum() for trial in trials]),
         languages=rows.languages[firsts],
         speakers=np.array([f"{rows.languages[row]} {rows.speakers[row]}" for row in firsts]),
-        scores=folds.predict(lambda mask: fit(mask[:count]), predict),
+        scores=folds.gather(by_fold.__getitem__),
         method=_describe(rows, any(len(trial.rows) > 1 for trial in trials), mixed),
     )
 
