@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import zipfile
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -14,6 +15,7 @@ from phonolid.base.settings import Settings
 
 Class = TypeVar("Class", bound=type)
 INDEX = "index.json"
+_SAMPLED_VALUES = 1 << 16
 
 
 class _StoredType(NamedTuple):
@@ -54,18 +56,25 @@ def save(path: Path, value: Any, compress: bool = False) -> None:
         return numbers[key]
 
     index = json.dumps(_flatten(value, number_of), ensure_ascii=False, indent=1)
-    method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
 
-    def member(name: str) -> zipfile.ZipInfo:
+    def member(name: str, deflate: bool) -> zipfile.ZipInfo:
         undated = zipfile.ZipInfo(name)  # the same model always gives the same bytes
-        undated.compress_type = method
+        undated.compress_type = zipfile.ZIP_DEFLATED if deflate else zipfile.ZIP_STORED
         return undated
 
     with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
-        archive.writestr(member(INDEX), index)
+        archive.writestr(member(INDEX, compress), index)
         for number, array in enumerate(arrays):
-            with archive.open(member(f"{number}.npy"), "w", force_zip64=True) as file:
+            with archive.open(
+                member(f"{number}.npy", compress and _deflates_well(array)), "w", force_zip64=True
+            ) as file:
                 np.lib.format.write_array(file, array, allow_pickle=False)
+
+
+def _deflates_well(array: np.ndarray) -> bool:
+    """Trained weights hardly shrink, and inflating them would slow every start."""
+    sample = array.ravel()[:_SAMPLED_VALUES].tobytes()
+    return len(zlib.compress(sample, 1)) < 0.7 * len(sample)
 
 
 def load(path: Path) -> Any:
