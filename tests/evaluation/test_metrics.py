@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from phonolid.base.errors import PhonolidError
-from phonolid.evaluation import metrics
 from phonolid.evaluation.intervals import rate_interval
-from phonolid.evaluation.score_files import match_key, read_pairs, read_score_table, write_score_table
+from phonolid.evaluation.metrics import Metrics, eer
+from phonolid.evaluation.score_files import as_trials, match_key, read_pairs, read_score_table, write_score_table
 from phonolid.evaluation.suites import SuiteSettings, draw_suites
+from phonolid.evaluation.trials import Trials
 from phonolid.models.scores import Scores
 from support import phonolid
 
@@ -39,7 +40,7 @@ WANTED = {
 
 def figures(tmp_path, table=TABLE, key=KEY, label_map=None):
     (tmp_path / "scores").write_bytes(table.encode())
-    return metrics.summarise(match_key(key, read_score_table(tmp_path / "scores"), label_map or {})[0])
+    return Metrics(match_key(key, read_score_table(tmp_path / "scores"), label_map or {})[0]).summary()
 
 
 def test_the_worked_example_through_the_command(tmp_path):
@@ -119,20 +120,44 @@ def test_no_trial_is_skipped(tmp_path, table, key, message):
 def test_gaussian_scores_tend_to_their_known_values():
     truth = np.arange(400_000) % 2
     leads = np.random.default_rng(0).normal(2, 2, len(truth))
-    found = metrics.summarise(metrics.Trials(np.eye(2)[truth] * leads[:, None], truth))
+    found = Metrics(Trials(np.eye(2)[truth] * leads[:, None], truth)).summary()
     assert [found[name] for name in ("eer", "cavg", "cllr", "min_cllr")] == pytest.approx(
         [0.158655, 0.158655, 0.514056, 0.514056], abs=3e-3
     )
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_weighted_resample_has_the_figures_of_its_repeated_trials(seed):
+    random = np.random.default_rng(seed)
+    truth = random.integers(-1, 6, 30)
+    scores = random.integers(3, size=(30, 6)) + np.eye(6)[truth]  # with many ties
+    scores[0] = np.nan
+    trials, rows = Trials(scores, truth, random.normal(size=30)), random.integers(30, size=20)
+    weighted, repeated = Metrics(trials), Metrics(trials[rows])
+    assert weighted.summary(weighted.times(rows)) == pytest.approx(repeated.summary(), nan_ok=True)
+    assert weighted.pairwise_error(weighted.times(rows)) == pytest.approx(repeated.pairwise_error())
+
+
+def test_a_single_target_is_detected_against_its_background_whatever_their_shares():
+    llrs = np.random.default_rng(0).normal(-3, 1, 20_000)
+    llrs[:2000] += 2  # the threshold of zero misses most targets, and that is no matter for the EER
+    names, truth = tuple(map(str, range(len(llrs)))), ["kab"] * 2000 + ["fr"] * 18_000
+    scores = Scores(names, ("kab", "unknown"), np.column_stack([llrs, 0 * llrs]), np.ones(len(llrs)))
+    found = Metrics(as_trials(scores, truth)).summary()
+    assert found["eer"] == pytest.approx(eer(llrs[:2000], llrs[2000:])) == pytest.approx(0.1587, abs=0.01)
+    bits = np.log2(1 + np.exp(-llrs[:2000])).mean() + np.log2(1 + np.exp(llrs[2000:])).mean()
+    assert found["cllr"] == pytest.approx(bits / 2)
+
+
 def test_the_unknown_language_is_two_fifths_of_the_rivals():
-    trials = metrics.Trials(np.log([[6.0, 1, 3]]), np.array([0]), unknown=np.log([4.5]))
+    trials = Trials(np.log([[6.0, 1, 3]]), np.array([0]), unknown=np.log([4.5]))
     assert np.exp(trials.open_llrs[0]) == pytest.approx([6 / 3, 1 / 4.5, 3 / 3.9])
 
 
 def test_ties_and_silence_are_errors_and_misses():
-    trials = metrics.Trials(np.array([[1, 1], [np.nan, np.nan], [900, -900], [0, 5]]), np.array([0, 1, 0, 1]))
-    assert (metrics.error(trials), metrics.pairwise_error(trials), metrics.cavg(trials)) == (0.5, 0.5, 0.25)
+    trials = Trials(np.array([[1, 1], [np.nan, np.nan], [900, -900], [0, 5]]), np.array([0, 1, 0, 1]))
+    metrics = Metrics(trials)
+    assert (metrics.error(), metrics.pairwise_error(), metrics.cavg()) == (0.5, 0.5, 0.25)
     assert trials.llrs[2].tolist() == [1800, -1800]
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from phonolid.assess.figures import Evaluation, TrialSet, measure
 from phonolid.assess.outputs import is_identify_output, is_score_table
 from phonolid.base.errors import PhonolidError
+from phonolid.base.extras import require_extra
 from phonolid.base.files import check_output, write_lines
 from phonolid.evaluation.score_files import match_key, read_pairs, read_score_table, targets_of
 
@@ -37,6 +38,8 @@ def evaluate(
     A key has a name and its language on each line; for `identify`'s output it may be any labelled audio too.
     `label_map` renames labels, and `report` is an HTML page to write.
     """
+    if report:
+        require_extra("recipe", "A report")
     path, audio_folder = Path(source), Path(audio_dir) if audio_dir else None
     inputs = [path, *(name for name in (key, label_map) if isinstance(name, str | os.PathLike))]
     page = check_output(Path(report), inputs) if report else None

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from phonolid.evaluation import metrics
+from phonolid.base.extras import require_extra
 from phonolid.evaluation.findings import Section, Table, percent
 from phonolid.evaluation.intervals import bootstrap, rate_interval, wilson_interval
-from phonolid.evaluation.metrics import OUT_OF_SET, Trials
+from phonolid.evaluation.metrics import Metrics
+from phonolid.evaluation.trials import OUT_OF_SET, Trials
 from phonolid.models.scores import Scores
 
 METRICS = ("error", "eer", "cavg", "cavg_open", "cllr", "min_cllr", "cprimary")
@@ -121,6 +122,7 @@ class Evaluation:
             yield Table("The commonest confusions", ["Language", "Taken for", "Trials"], rows)
 
     def as_html(self, system: str, test: str) -> str:
+        require_extra("recipe", "A report")
         from phonolid.evaluation.outcome import Outcome
         from phonolid.evaluation.overview import close_look
         from phonolid.evaluation.report import as_html
@@ -149,12 +151,13 @@ def measure(trial_set: TrialSet, has_all_scores: bool = True) -> Evaluation:
     in_set = trials.truth != OUT_OF_SET
     figures, intervals = dict.fromkeys(METRICS, math.nan), {}
     if in_set.any():
-        figures["error"] = metrics.error(trials)
+        metrics = Metrics(trials)
+        figures["error"] = metrics.error()
         if has_all_scores:
-            figures = _figures(trials)
+            figures = _figures(metrics)
         if has_all_scores and speakers is not None:
             names = [name for name in METRICS if not math.isnan(figures[name])]
-            ends = bootstrap(lambda rows: [*map(_figures(trials[rows]).__getitem__, names)], speakers.tolist())
+            ends = bootstrap(lambda rows: [*map(_figures(metrics, rows).__getitem__, names)], speakers.tolist())
             # Resampling trials without an error never finds one, and that is no interval.
             intervals = {
                 name: (low, high) for name, (low, high) in zip(names, ends.tolist(), strict=True) if low < high
@@ -183,12 +186,15 @@ def all_confusions(trial_set: TrialSet) -> list[Confusion]:
     return [Confusion(trial_set.languages[a], trial_set.languages[b], count) for (a, b), count in pairs.most_common()]
 
 
-def _figures(trials: Trials) -> dict[str, float]:
-    present = len(np.unique(trials.closed_set().truth))
+def _figures(metrics: Metrics, rows: np.ndarray | None = None) -> dict[str, float]:
+    """Of all trials, or of a resample."""
+    truth = metrics.trials.truth if rows is None else metrics.trials.truth[rows]
+    present = np.count_nonzero(np.bincount(truth[truth != OUT_OF_SET]))
     if not present:
         return dict.fromkeys(METRICS, math.nan)
     # The costs count false alarms among the languages that have trials.
-    return metrics.summarise(trials) | dict.fromkeys(("cavg", "cavg_open", "cprimary") if present < 2 else (), math.nan)
+    summary = metrics.summary(None if rows is None else metrics.times(rows))
+    return summary | dict.fromkeys(("cavg", "cavg_open", "cprimary") if present < 2 else (), math.nan)
 
 
 def _length_masks(seconds: np.ndarray) -> dict[str, np.ndarray]:

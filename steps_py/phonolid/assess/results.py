@@ -5,7 +5,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any
 
 from phonolid.assess.outputs import RESULT_KEYS
@@ -68,7 +68,7 @@ def match_results(rows: Sequence[Row], results: Sequence[Result]) -> list[Result
         file = result.file or ""
         for name in {file, os.path.abspath(file)}:
             by_name[name].append(n)
-        for name in {PurePath(file).name, PurePath(file).stem}:
+        for name in {base_name := os.path.basename(file), os.path.splitext(base_name)[0]}:
             by_base_name[name].append(n)
     matched: dict[int, Result] = {}
     problems = []

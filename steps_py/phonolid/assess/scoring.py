@@ -19,8 +19,8 @@ from phonolid.corpus.labelled import Labelled, read_labelled
 from phonolid.corpus.labels import fold_label
 from phonolid.corpus.languages import match_language, standard_code
 from phonolid.corpus.listing import Listing, Row
-from phonolid.evaluation.metrics import OUT_OF_SET
 from phonolid.evaluation.score_files import as_trials, read_pairs, targets_of
+from phonolid.evaluation.trials import OUT_OF_SET
 from phonolid.identify.result import Request, Result
 from phonolid.models.scores import UNKNOWN, Scores
 
@@ -96,7 +96,8 @@ def _as_scores(results: Sequence[Result], answers: Sequence[str], label_map: Map
     column_of = {name: columns.index(joined[name]) for name in answers}
     posteriors = np.zeros((len(results), len(columns)))
     for row, result in zip(posteriors, results, strict=True):
-        np.add.at(row, [column_of[name] for name in result.posteriors], list(result.posteriors.values()))
+        at = np.fromiter(map(column_of.__getitem__, result.posteriors), int)
+        row[:] = np.bincount(at, np.fromiter(result.posteriors.values(), float), len(columns))
     values = np.log(np.maximum(posteriors, _LEAST_POSTERIOR))
     values[[result.status != "ok" for result in results]] = np.nan
     seconds = np.array([result.speech_seconds if result.status == "ok" else 0.0 for result in results])

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from phonolid.base.extras import require_extra
 from phonolid.cli.options import FILE, FOLDER
 from phonolid.recipe.stages import STAGES
 
@@ -42,6 +43,7 @@ def run(
     workdir: Path,
 ) -> None:
     """Run the recipe: train, decode, score and report. Results go to exp/<configuration's name>/."""
+    require_extra("recipe", "The recipe")
     from phonolid.recipe.run import Options, run_recipe
 
     if stage > stop_stage:

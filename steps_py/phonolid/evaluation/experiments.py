@@ -9,9 +9,10 @@ import numpy as np
 
 from phonolid.evaluation.findings import Chart, Section, Series, Table, percent
 from phonolid.evaluation.intervals import mean_interval
-from phonolid.evaluation.metrics import Trials, cllr, pooled_llrs
+from phonolid.evaluation.metrics import Metrics
 from phonolid.evaluation.outcome import METRIC_NAMES, Outcome
 from phonolid.evaluation.score_files import targets_of
+from phonolid.evaluation.trials import Trials
 from phonolid.models.standardization import GaussianStandardizer, PerceptronStandardizer
 
 _STANDARDIZERS = {"Gaussian": GaussianStandardizer, "Perceptron": PerceptronStandardizer}
@@ -66,9 +67,7 @@ class Variant(NamedTuple):
 
 def tuning(title: str, test: str, variants: Mapping[str, Sequence[Variant]]) -> Section:
     """Each system at the settings that suit it on development data, and then all of them at equal settings."""
-    cllrs = {
-        system: [cllr(*pooled_llrs(variant.development)) for variant in tried] for system, tried in variants.items()
-    }
+    cllrs = {system: [Metrics(variant.development).cllr() for variant in tried] for system, tried in variants.items()}
 
     def table(choices: Sequence[Mapping[str, int]]) -> Table:
         rows = []

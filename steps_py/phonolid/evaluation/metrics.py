@@ -1,145 +1,138 @@
 """Error, Cavg, Cprimary, EER and Cllr, as NIST and the BOSARIS toolkit define them."""
 
-from dataclasses import dataclass
+import functools
 from functools import cached_property
 
 import numpy as np
 
-from phonolid.models.scores import log_softmax, log_sum_exp
+from phonolid.evaluation.trials import OUT_OF_SET, OUT_OF_SET_PRIOR, Trials
 
-OUT_OF_SET = -1
-_OUT_OF_SET_PRIOR = 0.2
-_SCORES_AT_ONCE = 50_000
+Hull = tuple[np.ndarray, np.ndarray]
+"""The share of targets and of non-targets in each segment of the ROC convex hull, from the lowest scores up."""
 
 
-@dataclass(frozen=True)
-class Trials:
-    """A row of NaN is a trial without speech: it is an error, a miss, and for Cllr and EER no evidence either way."""
+class Metrics:
+    """Of some trials, or of a resample of them, in which each trial counts as often as `times` says.
 
-    scores: np.ndarray
-    """[trials, targets] log-likelihoods."""
-    truth: np.ndarray
-    """A column, or `OUT_OF_SET`."""
-    unknown: np.ndarray | None = None
-    """The log-likelihood of a language that is no target, if the system gives one."""
+    What depends only on the scores is computed once, so a resample costs only some weighted sums.
+    """
 
-    def __getitem__(self, rows: np.ndarray) -> "Trials":
-        return Trials(self.scores[rows], self.truth[rows], None if self.unknown is None else self.unknown[rows])
+    def __init__(self, trials: Trials) -> None:
+        self.trials, self._in_set = trials, trials.truth != OUT_OF_SET
+        self._classes = trials.scores.shape[1] + 1
+        self._group = trials.truth % self._classes  # out-of-set trials come last
+        self._accepted = functools.cache(functools.partial(_accepted, trials, self._group))
 
-    def closed_set(self) -> "Trials":
-        return self[self.truth != OUT_OF_SET] if OUT_OF_SET in self.truth else self
+    def times(self, rows: np.ndarray) -> np.ndarray:
+        return np.bincount(rows, minlength=len(self._group)).astype(float)
+
+    def summary(self, times: np.ndarray | None = None) -> dict[str, float]:
+        hull = self._hull(times)
+        return {
+            "error": self.error(times),
+            "eer": _equal_error(hull),
+            "cavg": self.cavg(times),
+            "cavg_open": self.cavg_open(times),
+            "cllr": self.cllr(times),
+            "min_cllr": _min_cllr(hull),
+            "cprimary": self.cprimary(times),
+        }
+
+    def error(self, times: np.ndarray | None = None) -> float:
+        return _ratio(self.trials.wrong & self._in_set, self._in_set, times)
+
+    def pairwise_error(self, times: np.ndarray | None = None) -> float:
+        """The mean error of every two-language problem."""
+        errors, sizes = self._by_class(self._pair_errors * (1 if times is None else times)), self._by_class(times)
+        present = np.flatnonzero(sizes[:-1])
+        return float(np.mean(errors[present] / sizes[present]))
+
+    def eer(self, times: np.ndarray | None = None) -> float:
+        return _equal_error(self._hull(times))
+
+    def cllr(self, times: np.ndarray | None = None) -> float:
+        return sum(_ratio(losses, counts, times) for losses, counts in self._losses) / float(2 * np.log(2))
+
+    def cavg(self, times: np.ndarray | None = None) -> float:
+        misses, false_alarms, _ = self._rates(times)
+        return 0.5 * misses + 0.5 * false_alarms
+
+    def cavg_open(self, times: np.ndarray | None = None) -> float:
+        """NaN without out-of-set trials."""
+        misses, false_alarms, outside = self._rates(times, is_open=self.trials.unknown is not None)
+        return 0.5 * misses + (0.5 - OUT_OF_SET_PRIOR) * false_alarms + OUT_OF_SET_PRIOR * outside
+
+    def cprimary(self, times: np.ndarray | None = None) -> float:
+        rates = {beta: self._rates(times, beta) for beta in (1, 9)}
+        return sum(misses + beta * false_alarms for beta, (misses, false_alarms, _) in rates.items()) / len(rates)
+
+    def _rates(self, times: np.ndarray | None, beta: int = 1, is_open: bool = False) -> tuple[float, float, float]:
+        """Over the targets that have trials: the mean rates of misses, and of false alarms in and out of the set."""
+        (rows, cells), sizes = self._accepted(beta, is_open), self._by_class(times)
+        present = np.flatnonzero(sizes[:-1])
+        if not len(targets := present[present != self.trials.background]):
+            return np.nan, np.nan, np.nan
+        counts = np.bincount(cells, None if times is None else times[rows], self._classes**2)
+        accepted = counts.reshape(self._classes, -1)[:, targets]
+        rates, is_hit = accepted[present] / sizes[present, None], present[:, None] == targets
+        outside = accepted[-1].mean() / sizes[-1] if sizes[-1] else np.nan
+        return float(1 - rates[is_hit].mean()), float(rates[~is_hit].sum() / max((~is_hit).sum(), 1)), float(outside)
+
+    def _by_class(self, weights: np.ndarray | None) -> np.ndarray:
+        return np.bincount(self._group, weights, self._classes)
+
+    def _hull(self, times: np.ndarray | None) -> Hull:
+        if times is None:
+            return _hull_of_scores(*pooled_llrs(self.trials))
+        size = 1 + max(bins.max() for _, bins in self._bins)
+        return _hull_of_counts(*(np.bincount(bins, times[rows], size) for rows, bins in self._bins))
 
     @cached_property
-    def is_target(self) -> np.ndarray:
-        return self.truth[:, None] == np.arange(self.scores.shape[1])
+    def _bins(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For target and for non-target scores: each one's trial, and its bin as in `_hull_of_scores`."""
+        masks, llrs = self.trials.pooled_masks(), self.trials.llrs
+        values, bins = np.append(np.unique(llrs[masks[0]]), np.inf), []
+        for mask in masks:
+            below = np.searchsorted(values, llrs[mask])
+            bins.append((np.nonzero(mask)[0], 2 * below + (values[below] == llrs[mask])))
+        return bins
 
     @cached_property
-    def wrong(self) -> np.ndarray:
-        """Whether the true language fails to win alone."""
-        return self._beaten().sum(axis=1) < self.scores.shape[1] - 1
+    def _losses(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For target and for non-target scores: each trial's summed cross-entropy, and how many it has."""
+        losses, is_target = np.abs(self.trials.llrs), self.trials.is_target
+        np.log1p(np.exp(np.negative(losses, out=losses), out=losses), out=losses)
+        is_wrong = (self.trials.llrs > 0) != is_target
+        losses[is_wrong] += np.abs(self.trials.llrs[is_wrong])
+        return [(losses.sum(axis=1, where=mask), mask.sum(axis=1)) for mask in self.trials.pooled_masks()]
 
     @cached_property
-    def llrs(self) -> np.ndarray:
-        """Detection scores: ll(t) − log(mean over n ≠ t of exp ll(n))."""
-        blocks = np.array_split(self.scores, 1 + self.scores.size // _SCORES_AT_ONCE)
-        return np.concatenate([_against_rivals(np.nan_to_num(block)) for block in blocks])
-
-    @cached_property
-    def open_llrs(self) -> np.ndarray:
-        """The same, with the unknown language among the rivals."""
-        if self.unknown is None:
-            return self.llrs
-        share = _OUT_OF_SET_PRIOR / 0.5
-        against_unknown = np.nan_to_num(self.scores) - np.nan_to_num(self.unknown)[:, None]
-        return _without_rounding(-np.logaddexp(np.log1p(-share) - self.llrs, np.log(share) - against_unknown))
-
-    def pair_errors(self) -> np.ndarray:
-        """For each trial, the share of two-language choices that it gets wrong."""
-        return 1 - self._beaten().sum(axis=1) / (self.scores.shape[1] - 1)
-
-    def confidences(self) -> np.ndarray:
-        return np.exp(log_softmax(np.nan_to_num(self.scores)).max(axis=1))
-
-    def _beaten(self) -> np.ndarray:
-        return self.scores < np.take_along_axis(self.scores, self.truth[:, None], axis=1)
-
-
-def _against_rivals(scores: np.ndarray) -> np.ndarray:
-    rows, winner = np.arange(len(scores)), scores.argmax(axis=1)
-    peak = scores[rows, winner, None]
-    likelihoods = np.exp(scores - peak)
-    likelihoods[rows, winner] = 0
-    rivals = peak + np.log1p(np.maximum(likelihoods.sum(axis=1, keepdims=True) - likelihoods, 0))
-    losers = scores.copy()  # the winner's rivals may be too small to show beside it
-    losers[rows, winner] = -np.inf
-    rivals[rows, winner] = log_sum_exp(losers)
-    rivals -= np.log(scores.shape[1] - 1)
-    return _without_rounding(scores - rivals)
-
-
-def _without_rounding(llrs: np.ndarray) -> np.ndarray:
-    """A tie is never accepted by rounding."""
-    llrs[np.abs(llrs) < 1e-9] = 0
-    return llrs
-
-
-def error(trials: Trials) -> float:
-    return float(trials.closed_set().wrong.mean())
-
-
-def pairwise_error(trials: Trials) -> float:
-    """The mean error of every two-language problem."""
-    closed = trials.closed_set()
-    errors = closed.pair_errors()
-    return float(np.mean([errors[closed.truth == language].mean() for language in np.unique(closed.truth)]))
-
-
-def _acceptance(llrs: np.ndarray, truth: np.ndarray, threshold: float) -> tuple[float, float, float]:
-    """Over the targets that have trials: the mean rates of misses, and of false alarms in and out of the set."""
-    classes, (rows, columns) = llrs.shape[1] + 1, np.nonzero(llrs > threshold)
-    group = truth % classes  # out-of-set trials come last
-    trials = np.bincount(group, minlength=classes)
-    accepted = np.bincount(group[rows] * classes + columns, minlength=classes**2).reshape(classes, classes)
-    present = np.flatnonzero(trials[:-1])
-    rates = accepted[np.ix_(present, present)] / trials[present, None]
-    false_alarms = (rates.sum() - rates.trace()) / max(rates.size - len(rates), 1)
-    outside = accepted[-1, present].mean() / trials[-1] if trials[-1] else np.nan
-    return 1 - rates.trace() / len(rates), false_alarms, outside
-
-
-def cavg(trials: Trials) -> float:
-    misses, false_alarms, _ = _acceptance(trials.llrs, trials.truth, 0)
-    return float(0.5 * misses + 0.5 * false_alarms)
-
-
-def cavg_open(trials: Trials) -> float:
-    """NaN without out-of-set trials."""
-    misses, false_alarms, outside = _acceptance(trials.open_llrs, trials.truth, 0)
-    return float(0.5 * misses + (0.5 - _OUT_OF_SET_PRIOR) * false_alarms + _OUT_OF_SET_PRIOR * outside)
-
-
-def cprimary(trials: Trials) -> float:
-    rates = {beta: _acceptance(trials.llrs, trials.truth, np.log(beta)) for beta in (1, 9)}
-    return float(np.mean([misses + beta * false_alarms for beta, (misses, false_alarms, _) in rates.items()]))
+    def _pair_errors(self) -> np.ndarray:
+        return self.trials.pair_errors()
 
 
 def pooled_llrs(trials: Trials) -> tuple[np.ndarray, np.ndarray]:
-    """The detection scores of all closed-set target trials, and of all non-target trials."""
-    return trials.llrs[trials.is_target], trials.llrs[~trials.is_target & (trials.truth != OUT_OF_SET)[:, None]]
+    targets, non_targets = trials.pooled_masks()
+    return trials.llrs[targets], trials.llrs[non_targets]
 
 
-def cllr(targets: np.ndarray, non_targets: np.ndarray) -> float:
-    def mean_loss(wrongness: np.ndarray) -> float:
-        blocks = np.array_split(wrongness, 1 + len(wrongness) // _SCORES_AT_ONCE)
-        return sum(np.maximum(x, 0).sum() + np.log1p(np.exp(-np.abs(x))).sum() for x in blocks) / len(wrongness)
-
-    return float((mean_loss(-targets) + mean_loss(non_targets)) / (2 * np.log(2)))
+def eer(targets: np.ndarray, non_targets: np.ndarray) -> float:
+    return _equal_error(_hull_of_scores(targets, non_targets))
 
 
-def _hull(targets: np.ndarray, non_targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The share of targets and of non-targets in each segment of the ROC convex hull, from the lowest scores up."""
-    from scipy.optimize import isotonic_regression  # slow to import
+def _accepted(trials: Trials, group: np.ndarray, beta: int, is_open: bool) -> tuple[np.ndarray, np.ndarray]:
+    """For each score above the threshold: its trial, and its cell in a square table of classes by targets."""
+    llrs = trials.open_llrs if is_open else trials.llrs
+    rows, columns = np.divmod(np.flatnonzero(llrs > np.log(beta)), llrs.shape[1])
+    return rows, group[rows] * (llrs.shape[1] + 1) + columns
 
+
+def _ratio(above: np.ndarray, below: np.ndarray, times: np.ndarray | None) -> float:
+    total, count = (values.sum() if times is None else times @ values for values in (above, below))
+    return float(total / count) if count else np.nan
+
+
+def _hull_of_scores(targets: np.ndarray, non_targets: np.ndarray) -> Hull:
     values, hits = np.unique(targets, return_counts=True)
     ordered = np.sort(non_targets)
     # Bins alternate: what lies below a target's score, then what equals it.
@@ -147,26 +140,27 @@ def _hull(targets: np.ndarray, non_targets: np.ndarray) -> tuple[np.ndarray, np.
     non_target_counts = np.diff(edges, prepend=0, append=len(ordered))
     target_counts = np.zeros(len(non_target_counts))
     target_counts[1::2] = hits
-    totals = target_counts + non_target_counts
-    filled = np.flatnonzero(totals)
-    starts = filled[isotonic_regression(target_counts[filled] / totals[filled], weights=totals[filled]).blocks[:-1]]
-    return np.add.reduceat(target_counts, starts) / len(targets), np.add.reduceat(non_target_counts, starts) / len(
-        non_targets
-    )
+    return _hull_of_counts(target_counts, non_target_counts)
 
 
-def eer(targets: np.ndarray, non_targets: np.ndarray) -> float:
-    return _equal_error(*_hull(targets, non_targets))
+def _hull_of_counts(targets: np.ndarray, non_targets: np.ndarray) -> Hull:
+    """Pool adjacent violators, all of them at once, until the share of targets rises from each bin to the next."""
+    if not targets.any() or not non_targets.any():
+        return np.full(1, np.nan), np.full(1, np.nan)
+    starts, count = np.flatnonzero(targets + non_targets), 0
+    while len(starts) != count:
+        targets, non_targets = np.add.reduceat(targets, starts), np.add.reduceat(non_targets, starts)
+        count, starts = len(starts), np.flatnonzero(np.diff(targets / (targets + non_targets), prepend=-1) > 0)
+    return targets / targets.sum(), non_targets / non_targets.sum()
 
 
-def _equal_error(target_shares: np.ndarray, non_target_shares: np.ndarray) -> float:
-    misses, false_alarms = np.cumsum([0, *target_shares]), 1 - np.cumsum([0, *non_target_shares])
+def _equal_error(hull: Hull) -> float:
+    misses, false_alarms = np.cumsum([0, *hull[0]]), 1 - np.cumsum([0, *hull[1]])
     return float(np.interp(0, misses - false_alarms, misses))
 
 
-def _min_cllr(target_shares: np.ndarray, non_target_shares: np.ndarray) -> float:
-    shares = target_shares, non_target_shares
-    bits = (share[share > 0] @ np.log2(np.add(*shares)[share > 0] / share[share > 0]) for share in shares)
+def _min_cllr(hull: Hull) -> float:
+    bits = (share[share != 0] @ np.log2(np.add(*hull)[share != 0] / share[share != 0]) for share in hull)
     return float(sum(bits) / 2)
 
 
@@ -180,17 +174,3 @@ def reliability(confidences: np.ndarray, right: np.ndarray, bins: int = 10) -> n
 def calibration_error(confidences: np.ndarray, right: np.ndarray) -> float:
     counts, expected, observed = reliability(confidences, right).T
     return float(counts @ np.abs(expected - observed) / counts.sum())
-
-
-def summarise(trials: Trials) -> dict[str, float]:
-    pooled = pooled_llrs(trials)
-    hull = _hull(*pooled)
-    return {
-        "error": error(trials),
-        "eer": _equal_error(*hull),
-        "cavg": cavg(trials),
-        "cavg_open": cavg_open(trials),
-        "cllr": cllr(*pooled),
-        "min_cllr": _min_cllr(*hull),
-        "cprimary": cprimary(trials),
-    }

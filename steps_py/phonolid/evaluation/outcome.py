@@ -8,16 +8,12 @@ import numpy as np
 from phonolid.base.storage import storable
 from phonolid.evaluation import metrics
 from phonolid.evaluation.intervals import bootstrap, rate_interval
-from phonolid.evaluation.metrics import OUT_OF_SET, Trials
+from phonolid.evaluation.metrics import Metrics
 from phonolid.evaluation.score_files import as_trials
+from phonolid.evaluation.trials import OUT_OF_SET, Trials
 from phonolid.models.scores import Scores
 
-METRICS = {
-    "error": metrics.error,
-    "pairwise_error": metrics.pairwise_error,
-    "eer": lambda trials: metrics.eer(*metrics.pooled_llrs(trials)),
-    "cavg": metrics.cavg,
-}
+METRICS = {"error": Metrics.error, "pairwise_error": Metrics.pairwise_error, "eer": Metrics.eer, "cavg": Metrics.cavg}
 METRIC_NAMES = {"error": "N-way error", "pairwise_error": "Pairwise error", "eer": "EER", "cavg": "Cavg"}
 
 
@@ -47,27 +43,27 @@ class Outcome:
     def measure(self, metric: str) -> tuple[float, tuple[float, float]]:
         """The value on the closed set, and its 95% interval."""
         closed = self.closed_set()
+        measured = Metrics(closed.trials)
         if metric == "error":
-            return metrics.error(closed.trials), rate_interval(closed.trials.wrong, closed.speakers)
-        ((low, high),) = bootstrap(lambda rows: [METRICS[metric](closed.trials[rows])], closed.speakers)
-        return METRICS[metric](closed.trials), (low, high)
+            return measured.error(), rate_interval(closed.trials.wrong, closed.speakers)
+        ((low, high),) = bootstrap(lambda rows: [METRICS[metric](measured, measured.times(rows))], closed.speakers)
+        return METRICS[metric](measured), (low, high)
 
     def difference(self, other: "Outcome", metric: str) -> tuple[float, tuple[float, float]]:
         """This system's value less the other's, with a paired interval, on the trials that both have in set."""
         shared = (self.trials.truth != OUT_OF_SET) & (other.trials.truth != OUT_OF_SET)
-        ours, theirs = self[shared], other[shared]
+        ours, theirs = Metrics(self[shared].trials), Metrics(other[shared].trials)
 
         def gap(rows: np.ndarray) -> list[float]:
-            return [METRICS[metric](ours.trials[rows]) - METRICS[metric](theirs.trials[rows])]
+            return [METRICS[metric](ours, ours.times(rows)) - METRICS[metric](theirs, theirs.times(rows))]
 
-        ((low, high),) = bootstrap(gap, ours.speakers)
+        ((low, high),) = bootstrap(gap, self[shared].speakers)
         return gap(np.arange(shared.sum()))[0], (low, high)
 
     def figures(self) -> dict[str, float]:
         """One row of the results table."""
-        closed = self.closed_set()
-        row = {"trials": len(closed.truth), **metrics.summarise(self.trials)}
-        row["pairwise_error"] = metrics.pairwise_error(self.trials)
+        closed, measured = self.closed_set(), Metrics(self.trials)
+        row = {"trials": len(closed.truth), **measured.summary(), "pairwise_error": measured.pairwise_error()}
         row["ece"] = metrics.calibration_error(closed.trials.confidences(), ~closed.trials.wrong)
         for metric in ("error", "eer", "cavg"):
             row[f"{metric}_low"], row[f"{metric}_high"] = self.measure(metric)[1]

@@ -10,6 +10,7 @@ from phonolid.evaluation.confusions import confusion_chart, confusion_table, err
 from phonolid.evaluation.findings import Chart, Section, Series, Table, percent
 from phonolid.evaluation.intervals import rate_interval
 from phonolid.evaluation.outcome import Outcome
+from phonolid.evaluation.trials import OUT_OF_SET
 
 _DURATION_EDGES = (0, 3, 5, 7, 10, 20, np.inf)
 _PHONES_SHOWN = 6
@@ -72,7 +73,8 @@ def _det(system: str, outcome: Outcome) -> Series:
     from scipy.special import ndtr
     from sklearn.metrics import det_curve  # slow to import
 
-    false_alarms, misses, _ = det_curve(outcome.trials.is_target.ravel(), outcome.trials.llrs.ravel())
+    targets, non_targets = outcome.trials.pooled_masks()
+    false_alarms, misses, _ = det_curve(targets[targets | non_targets], outcome.trials.llrs[targets | non_targets])
     shown = np.unique(np.searchsorted(misses, ndtr(np.linspace(-4, 4, _DET_POINTS)).clip(max=misses[-1])))
     return Series(system, false_alarms[shown].tolist(), misses[shown].tolist())
 
@@ -93,7 +95,7 @@ def mismatch(
     """`names` begins with the training data. Each test set comes with its messages' confidence percentiles."""
     rows = []
     for test, (outcome, percentiles) in tests.items():
-        closed, in_set = outcome.closed_set(), percentiles[outcome.trials.truth != metrics.OUT_OF_SET]
+        closed, in_set = outcome.closed_set(), percentiles[outcome.trials.truth != OUT_OF_SET]
         thirds = np.array_split(np.argsort(in_set, kind="stable"), 3)
         by_third = [percent(*closed[part].measure("error")) if len(part) else "" for part in thirds]
         correlation = correlations[0, names.index(test)]

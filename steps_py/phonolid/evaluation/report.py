@@ -3,7 +3,6 @@
 import base64
 from collections.abc import Sequence
 
-import jinja2
 from tabulate import tabulate
 
 from phonolid.evaluation.findings import Chart, Section, Table
@@ -14,6 +13,8 @@ def as_text(table: Table) -> str:
 
 
 def as_html(title: str, notes: Sequence[str], sections: Sequence[Section]) -> str:
+    import jinja2
+
     from phonolid.evaluation.charts import svg  # matplotlib is slow to import
 
     environment = jinja2.Environment(

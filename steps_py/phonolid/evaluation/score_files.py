@@ -16,7 +16,7 @@ from phonolid.base.files import write_lines
 from phonolid.base.tables import canonical, column_name, read_headed, read_lines, read_records, unguarded, write_tsv
 from phonolid.corpus.labels import fold_label
 from phonolid.corpus.languages import match_language
-from phonolid.evaluation.metrics import OUT_OF_SET, Trials
+from phonolid.evaluation.trials import OUT_OF_SET, Trials
 from phonolid.models.scores import UNKNOWN, Scores
 
 _ID_COLUMN = "segmentid"
@@ -125,7 +125,9 @@ def as_trials(scores: Scores, truth: Sequence[str]) -> Trials:
     column = {language: n for n, language in enumerate(targets)}
     unknown = scores.columns([UNKNOWN]).values[:, 0] if len(targets) < len(scores.languages) else None
     other = column.get(UNKNOWN, OUT_OF_SET)
-    return Trials(scores.columns(targets).values, np.array([column.get(name, other) for name in truth], int), unknown)
+    columns = np.array([column.get(name, other) for name in truth], int)
+    has_background = UNKNOWN in column and len(np.unique(columns)) == 2  # detection needs trials of both kinds
+    return Trials(scores.columns(targets).values, columns, unknown, other if has_background else None)
 
 
 class Matched(NamedTuple):
