@@ -1,4 +1,4 @@
-"""Features, and the commands besides `identify` and `run`."""
+"""The commands besides `identify` and `run`."""
 
 import io
 import itertools
@@ -13,31 +13,11 @@ import soundfile
 from scipy.special import softmax
 
 from benchmarks.material import WAV_RATE, Material
-from benchmarks.timing import PHONOLID, Row, command_usage, processor_seconds, second_core
+from benchmarks.timing import PHONOLID, Row, command_usage, second_core
 from phonolid.base.files import write_lines
-from phonolid.decoder.features import FeatureSettings
-from phonolid.decoder.speech import find_speech
 from phonolid.identify.result import Result
-from phonolid.kaldi.workspace import Workspace
 
 _MILLION, _FILES, _SILENT_SECONDS = 1_000_000, 100_000, 10
-
-
-def _features(material: Material) -> Row:
-    folder, seconds = material.files(300)
-    space, paths = Workspace(folder, log=False), sorted(folder.rglob("*.wav"))
-    space.write("wav.scp", (f"{n} {path.relative_to(folder)}" for n, path in enumerate(paths)))
-    settings = FeatureSettings(sample_rate=WAV_RATE)
-    ours = processor_seconds(
-        lambda: [find_speech(soundfile.read(path, dtype="float32")[0], settings).seconds for path in paths]
-    )
-    theirs = processor_seconds(
-        lambda: space.run("compute-mfcc-feats --dither=0 --num-ceps=20 scp:wav.scp ark:/dev/null")
-    )
-    return Row(
-        theirs / ours,
-        f"compute-mfcc-feats at 16 kHz: {seconds / ours:,.0f} against {seconds / theirs:,.0f} × real time",
-    )
 
 
 def _labelled_folder(material: Material, minutes: float) -> Path:
@@ -126,7 +106,6 @@ def _help(material: Material) -> Row:
 
 
 ROWS: dict[str, Callable[[Material], Row]] = {
-    "features": _features,
     "train": lambda material: _adapt(material, 120, "train"),
     "enroll": lambda material: _adapt(material, 10, "enroll", "--language", "my-village"),
     "enroll_accent": lambda material: _adapt(material, 5, "enroll", "--language", "en"),
