@@ -1,4 +1,4 @@
-"""Float32 vectors for Numba kernels.
+"""Vectors of float32 or int32 for Numba kernels.
 
 LLVM's loop vectoriser gives up on the short inner loops of a decoder. With this type they are vector code on every
 processor: one AVX-512 instruction, two AVX2 or four NEON.
@@ -8,7 +8,7 @@ import math
 import operator
 import os
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,7 @@ from phonolid.decoder.kernel_cache import keep_on_disk
 
 LANES = 16
 WIDE_LANES = 64 if "+avx512f" in os.environ.get("NUMBA_CPU_FEATURES", get_host_cpu_features()) else 16
-"""Four vectors of this width fill half of the processor's registers."""
+"""Six vectors of this width fill three quarters of the processor's registers."""
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 _SOURCE_CHECKSUM = zlib.crc32(Path(__file__).read_bytes())
@@ -31,15 +31,16 @@ _SOURCE_CHECKSUM = zlib.crc32(Path(__file__).read_bytes())
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile `function` on first use, and keep the code on disk if there is anywhere to write it."""
-    dispatcher: Any = njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    dispatcher: Any = njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)  # type: ignore[call-overload]
     keep_on_disk(dispatcher, _SOURCE_CHECKSUM)
     return dispatcher
 
 
 class _Vector(types.Type):
-    def __init__(self, lanes: int) -> None:
-        super().__init__(f"float32x{lanes}")
+    def __init__(self, lanes: int, dtype: Any = types.float32) -> None:
+        super().__init__(f"{dtype}x{lanes}")
         self.lanes = lanes
+        self.ir = ir.VectorType(ir.FloatType() if dtype == types.float32 else ir.IntType(32), lanes)
 
 
 _vector = _Vector(LANES)
@@ -48,7 +49,7 @@ _vector = _Vector(LANES)
 @register_model(_Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, ir.VectorType(ir.FloatType(), numba_type.lanes))
+        super().__init__(manager, numba_type, numba_type.ir)
 
 
 def aligned(*shape: int) -> np.ndarray:
@@ -59,38 +60,48 @@ def aligned(*shape: int) -> np.ndarray:
     return spare[offset : offset + size].reshape(shape)
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any, floats: Any) -> Any:
-    if array_type.dtype != types.float32 or array_type.layout != "C":
-        raise TypeError("vectors live in C-ordered float32 arrays")
+def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any, vector: Any) -> Any:
+    if array_type.dtype not in (types.float32, types.int32) or array_type.layout != "C":
+        raise TypeError("vectors live in C-ordered arrays of float32 or int32")
     data = context.make_array(array_type)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [offset]), floats.as_pointer())
+    return builder.bitcast(builder.gep(data, [offset]), vector.as_pointer())
 
 
 def _intrinsic(define: Callable[..., Any]) -> Any:
     return intrinsic(define)
 
 
-def _makers(lanes: int) -> tuple[Any, Any]:
-    floats = ir.VectorType(ir.FloatType(), lanes)
+def _pick(builder: Any, vector: Any, lanes: Sequence[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), len(lanes))(list(lanes)))
 
+
+def _call(builder: Any, name: str, vector: Any) -> Any:
+    kind = ir.FunctionType(_FLOATS, [_FLOATS])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32"), [vector])
+
+
+def _makers(lanes: int) -> tuple[Any, Any]:
     @_intrinsic
     def load(typing: Any, array: Any, offset: Any) -> Any:
         """`array.flat[offset : offset + lanes]`."""
+        vector = _Vector(lanes, array.dtype)
 
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return builder.load(_address(context, builder, array, args[0], args[1], floats), align=4, typ=floats)
+            return builder.load(_address(context, builder, array, args[0], args[1], vector.ir), align=4, typ=vector.ir)
 
-        return _Vector(lanes)(array, types.intp), emit
+        return vector(array, types.intp), emit
 
     @_intrinsic
     def splat(typing: Any, value: Any) -> Any:
-        """One number in every lane."""
+        """One number in every lane. Anything but an int32 becomes a float32."""
+        dtype = types.int32 if value == types.int32 else types.float32
+        vector = _Vector(lanes, dtype)
 
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            first = builder.insert_element(floats(ir.Undefined), args[0], ir.IntType(32)(0))
-            return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), lanes)([0] * lanes))
+            first = builder.insert_element(vector.ir(ir.Undefined), args[0], ir.IntType(32)(0))
+            return _pick(builder, first, [0] * lanes)
 
-        return _Vector(lanes)(types.float32), emit
+        return vector(dtype), emit
 
     return load, splat
 
@@ -122,9 +133,54 @@ def if_greater(typing: Any, left: Any, right: Any, then: Any, otherwise: Any) ->
     """`then if left > right else otherwise`, lane by lane."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.select(builder.fcmp_ordered(">", *args[:2]), *args[2:])
+        chosen = builder.select(builder.fcmp_ordered(">", *args[:2]), *args[2:])
+        # Without the fence, LLVM stores the result through a mask, which is very slow on AMD before Zen 4.
+        return _call(builder, "arithmetic.fence", chosen)
 
     return _vector(_vector, _vector, _vector, _vector), emit
+
+
+@_intrinsic
+def round_to_pairs(typing: Any, first: Any, second: Any) -> Any:
+    """Round two vectors to 16-bit integers, which then share each int32 lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        # Adding this leaves a number's nearest integer in its lowest bits.
+        low, high = (builder.bitcast(builder.fadd(x, _FLOATS([1.5 * 2**23] * LANES)), _INTEGERS) for x in args)
+        return builder.or_(builder.and_(low, _INTEGERS([0xFFFF] * LANES)), builder.shl(high, _INTEGERS([16] * LANES)))
+
+    return _Vector(LANES, types.int32)(_vector, _vector), emit
+
+
+@_intrinsic
+def add_pair_products(typing: Any, totals: Any, left: Any, right: Any) -> Any:
+    """Add to each int32 the dot product of two pairs of 16-bit integers. LLVM makes `pmaddwd` of this, or its like."""
+    count = 2 * totals.lanes
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        halves, wholes = (ir.VectorType(ir.IntType(bits), count) for bits in (16, 32))
+        products = builder.mul(*(builder.sext(builder.bitcast(pairs, halves), wholes) for pairs in args[1:]))
+        return builder.add(args[0], builder.add(*(_pick(builder, products, range(n, count, 2)) for n in range(2))))
+
+    return totals(totals, totals, totals), emit
+
+
+@_intrinsic
+def to_float(typing: Any, integers: Any) -> Any:
+    floats = _Vector(integers.lanes)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.sitofp(args[0], floats.ir)
+
+    return floats(integers), emit
+
+
+@_intrinsic
+def sqrt(typing: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _call(builder, "sqrt", args[0])
+
+    return _vector(_vector), emit
 
 
 @_intrinsic

@@ -1,12 +1,15 @@
 """Exact Viterbi search of a phone loop, for many unigram grammars at once: each grammar is one vector lane."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba import njit
 
 from phonolid.decoder.simd import LANES, aligned, if_greater, kernel, load, maximum, splat, store
 
 _IMPOSSIBLE = -1e30
+_RESCALE_FRAMES = 16
+"""Scores are brought back to zero this often, since float32 would lose their differences."""
 
 
 class PhonePath(NamedTuple):
@@ -26,7 +29,8 @@ class Viterbi:
     def __init__(self, stay: np.ndarray, grammars: np.ndarray, scale: float) -> None:
         self._scale = np.float32(scale)
         # Charging every frame as a self-loop leaves one correction per phone, which joins the grammar's weight.
-        self._stay = (scale * np.log(stay)).astype(np.float32)
+        self._stay = (scale * np.log(stay)).astype(np.float32).ravel()
+        self._states = tuple(range(stay.shape[1]))  # the compiler knows a tuple's length, and unrolls a loop over it
         entry = np.maximum(grammars + scale * (np.log1p(-stay) - np.log(stay)).sum(axis=1), _IMPOSSIBLE)
         self._groups = []
         for first in range(0, len(entry), LANES):
@@ -40,68 +44,88 @@ class Viterbi:
         paths = []
         for entry, used in self._groups:
             tokens = aligned(self._stay.size, 2, LANES)
-            history = aligned(len(loglikes), 3, LANES)
-            _search(loglikes, self._scale, self._stay, entry, tokens, history)
-            phones, frames, firsts, costs = _trace_back(history, used)
+            emission, history = aligned(self._stay.size), aligned(len(loglikes), 3, LANES)
+            _search(loglikes, self._scale, self._stay, self._states, entry, tokens, emission, history)
+            phones, frames = np.empty((2, used, len(loglikes)), np.int32)
+            firsts, costs = np.empty(used, np.int64), np.zeros(used)
+            _trace_back(history, phones, frames, firsts, costs)
             paths += [PhonePath(phones[g, firsts[g] :], frames[g, firsts[g] :], costs[g]) for g in range(used)]
         return paths
 
 
 @kernel
 def _search(
-    loglikes: np.ndarray, scale: float, stay: np.ndarray, entry: np.ndarray, tokens: np.ndarray, history: np.ndarray
+    loglikes: np.ndarray,
+    scale: float,
+    stay: np.ndarray,
+    states: tuple[int, ...],
+    entry: np.ndarray,
+    tokens: np.ndarray,
+    emission: np.ndarray,
+    history: np.ndarray,
 ) -> None:
     """A token is a score and the frame at which its phone began.
 
-    For each frame, `history` gets the best phone to end there, that phone's first frame, and what was subtracted
-    from all scores to keep them small. The last frame gets the final score instead.
+    For each frame, `history` gets the best phone to end there, that phone's first frame, and what was then subtracted
+    from all scores. The last frame gets the final score instead.
     """
-    phones, states = stay.shape
-    tokens[:, 0] = _IMPOSSIBLE
-    tokens[:, 1] = 0
-    emission = np.empty(phones * states, np.float32)
-    stays = stay.ravel()
-    loop, shift = splat(0.0), splat(0.0)
+    for state in range(len(stay)):
+        store(tokens, 2 * LANES * state, splat(_IMPOSSIBLE))
+        store(tokens, 2 * LANES * state + LANES, splat(0.0))
+    loop = splat(0.0)
     for t in range(len(loglikes)):
-        for state in range(phones * states):
-            emission[state] = scale * loglikes[t, state] + stays[state]
-        best, best_phone, best_start, peak = splat(_IMPOSSIBLE), splat(0.0), splat(0.0), splat(_IMPOSSIBLE)
-        now, number = splat(t), splat(0.0)
-        for phone in range(phones):
+        for state in range(len(stay)):
+            emission[state] = scale * loglikes[t, state] + stay[state]
+        now = splat(t)
+        for phone in range(len(entry)):
             arriving, arriving_start = loop + load(entry, phone * LANES), now
-            score, start = arriving, now
-            for state in range(phone * states, (phone + 1) * states):
+            for n in range(len(states)):
+                state = phone * len(states) + n
                 at = 2 * LANES * state
                 staying, staying_start = load(tokens, at), load(tokens, at + LANES)
-                score = maximum(arriving, staying) + (splat(emission[np.uint64(state)]) - shift)
-                start = if_greater(arriving, staying, arriving_start, staying_start)
-                store(tokens, at, score)
-                store(tokens, at + LANES, start)
+                store(tokens, at, maximum(arriving, staying) + splat(emission[np.uint64(state)]))
+                store(tokens, at + LANES, if_greater(arriving, staying, arriving_start, staying_start))
                 arriving, arriving_start = staying, staying_start
-            peak = maximum(peak, load(tokens, 2 * LANES * phone * states))
+        best, best_phone, best_start, number = splat(_IMPOSSIBLE), splat(0.0), splat(0.0), splat(0.0)
+        for phone in range(len(entry)):
+            at = 2 * LANES * ((phone + 1) * len(states) - 1)
+            score = load(tokens, at)
             best_phone = if_greater(score, best, number, best_phone)
-            best_start = if_greater(score, best, start, best_start)
+            best_start = if_greater(score, best, load(tokens, at + LANES), best_start)
             best = maximum(score, best)
             number = number + splat(1.0)
+        shift = splat(0.0) if (t + 1) % _RESCALE_FRAMES else _rescale(tokens)
         store(history, 3 * LANES * t, best_phone)
         store(history, 3 * LANES * t + LANES, best_start)
-        store(history, 3 * LANES * t + 2 * LANES, shift + best if t == len(loglikes) - 1 else shift)
-        loop, shift = best, peak
+        store(history, 3 * LANES * t + 2 * LANES, best if t == len(loglikes) - 1 else shift)
+        loop = best - shift
+
+
+@njit
+def _rescale(tokens: np.ndarray) -> Any:
+    peak = splat(_IMPOSSIBLE)
+    for at in range(0, tokens.size, 2 * LANES):
+        peak = maximum(peak, load(tokens, at))
+    for at in range(0, tokens.size, 2 * LANES):
+        store(tokens, at, load(tokens, at) - peak)
+    return peak
 
 
 @kernel
-def _trace_back(history: np.ndarray, grammars: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+def _trace_back(
+    history: np.ndarray, phones: np.ndarray, frames: np.ndarray, firsts: np.ndarray, costs: np.ndarray
+) -> None:
+    """Each grammar's path fills its row of `phones` and `frames`, from its entry of `firsts` to the end."""
     length = len(history)
-    phones, frames = np.empty((grammars, length), np.int32), np.empty((grammars, length), np.int32)
-    firsts, costs = np.full(grammars, length), np.zeros(grammars)
     for t in range(length):
-        for g in range(grammars):
+        for g in range(len(costs)):
             costs[g] -= history[t, 2, g]
-    for g in range(grammars):
+    for g in range(len(costs)):
+        first = length
         end = length if costs[g] < -_IMPOSSIBLE / 2 else 0  # too short for one whole phone
         while end > 0:
             start = int(history[end - 1, 1, g])
-            firsts[g] -= 1
-            phones[g, firsts[g]], frames[g, firsts[g]] = history[end - 1, 0, g], end - start
+            first -= 1
+            phones[g, first], frames[g, first] = history[end - 1, 0, g], end - start
             end = start
-    return phones, frames, firsts, costs
+        firsts[g] = first
