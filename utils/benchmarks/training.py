@@ -1,4 +1,4 @@
-"""Training a recogniser, against the plain loop: every pass realigns and re-estimates on all the speech."""
+"""Training a recogniser, against the schedule of Kaldi's `steps/train_mono.sh`, with the same programs and options."""
 
 from collections.abc import Callable, Sequence
 
@@ -15,6 +15,15 @@ from phonolid.kaldi.training import MONOPHONE_PASSES, Pass, Trainer
 from phonolid.kaldi.workspace import Workspace
 from phonolid.recipe.stages.s2_recognisers.phone_error import best_flat_paths, phone_errors
 from phonolid.recipe.stages.s2_recognisers.transcribed import gather
+
+_PASSES, _GROWING_PASSES = 39, 30
+_REALIGNED = {*range(1, 11), *range(12, 21, 2), *range(23, 39, 3)}
+
+
+def _train_mono_passes(first_share: float) -> list[Pass]:
+    """Each uses all the speech, and 21 realign. The Gaussians grow evenly, from one for each state."""
+    shares = np.interp(range(_PASSES), [0, _GROWING_PASSES], [first_share, 1])
+    return [Pass(1, share, realign=number in _REALIGNED) for number, share in enumerate(shares, start=1)]
 
 
 def _training(material: Material) -> Row:
@@ -34,14 +43,14 @@ def _training(material: Material) -> Row:
         return seconds, edits, lengths
 
     ours, our_edits, lengths = train("ours", MONOPHONE_PASSES)
-    plain, plain_edits, _ = train("plain", [Pass(1, each.gaussians) for each in MONOPHONE_PASSES])
+    kaldi, kaldi_edits, _ = train("kaldi", _train_mono_passes(step.load().phone_loop().size / step.gaussians))
 
     def rates(rows: np.ndarray) -> list[float]:
-        return [edits[rows].sum() / lengths[rows].sum() for edits in (our_edits, plain_edits, our_edits - plain_edits)]
+        return [edits[rows].sum() / lengths[rows].sum() for edits in (our_edits, kaldi_edits, our_edits - kaldi_edits)]
 
     shown = list(map(percent, rates(np.arange(len(lengths))), bootstrap(rates, list(test.transcripts))))
     errors = "phone error in % {} against {}, a difference of {}".format(*shown)
-    return Row(plain / ours, f"{ours:.0f} against {plain:.0f} s; {errors}")
+    return Row(kaldi / ours, f"{ours:.0f} against {kaldi:.0f} s; {errors}")
 
 
 ROWS: dict[str, Callable[[Material], Row]] = {"training": _training}
