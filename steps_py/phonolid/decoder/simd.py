@@ -26,14 +26,20 @@ WIDE_LANES = 64 if "+avx512f" in os.environ.get("NUMBA_CPU_FEATURES", get_host_c
 """Six vectors of this width fill three quarters of the processor's registers."""
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
-_SOURCE_CHECKSUM = zlib.crc32(Path(__file__).read_bytes())
+_INTRINSIC_FILES = Path(__file__), *Path(__file__).parent.glob("nnet/integer_tile.py")
+_SOURCE_CHECKSUM = zlib.crc32(b"".join(map(Path.read_bytes, _INTRINSIC_FILES)))
 
 
-def kernel(function: Callable[..., Any]) -> Any:
+def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """Compile `function` on first use, and keep the code on disk if there is anywhere to write it."""
-    dispatcher: Any = njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)  # type: ignore[call-overload]
+    dispatcher: Any = njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)  # type: ignore[call-overload]
     keep_on_disk(dispatcher, _SOURCE_CHECKSUM)
     return dispatcher
+
+
+def summing_kernel(function: Callable[..., Any]) -> Any:
+    """A kernel whose sums may be added up in any order, which lets LLVM vectorise them."""
+    return kernel(function, fastmath={"reassoc", "contract"})
 
 
 class _Vector(types.Type):
