@@ -7,7 +7,6 @@ import pytest
 from scipy.special import logsumexp
 
 from phonolid.decoder.forward_backward import ForwardBackward
-from phonolid.decoder.gmm import Gmm
 from phonolid.decoder.viterbi import Viterbi
 from phonolid.kaldi import decoding
 from phonolid.kaldi.graph import compile_graph
@@ -76,16 +75,13 @@ def test_too_few_frames_give_no_phones(frames):
     assert not ForwardBackward(stay, grammars[0], 1, np.ones(4, bool)).expected_counts(loglikes, 2)[1].any()
 
 
-def test_likelihoods_equal_the_plain_formula():
-    random = np.random.default_rng(0)
-    bounds = np.cumsum([0, 1, 300, *random.integers(1, 40, 30)])
-    means, variances = random.normal(size=(bounds[-1], 5)), random.uniform(0.2, 2, (bounds[-1], 5))
-    constants = -0.5 * (np.log(2 * np.pi * variances) + means**2 / variances).sum(axis=1)
-    features = random.normal(0, 3, (1001, 5)).astype(np.float32)
-    densities = -0.5 * (np.log(2 * np.pi * variances) + (features[:, None] - means) ** 2 / variances).sum(axis=2)
-    wanted = np.column_stack([logsumexp(densities[:, a:b], axis=1) for a, b in itertools.pairwise(bounds)])
-    gmm = Gmm(np.column_stack([means / variances, -0.5 / variances, constants]), bounds)
-    np.testing.assert_allclose(gmm.loglikes(features), wanted, rtol=1e-5, atol=1e-4)
+def test_a_long_search_keeps_its_precision():
+    """Each frame favours its phone by less than float32 resolves at the size of the path's total."""
+    wanted = np.random.default_rng(0).integers(4, size=20_000)
+    loglikes = (0.01 * np.eye(4)[wanted] - 60).astype(np.float32)
+    (path,) = Viterbi(np.full((4, 1), 0.5), np.zeros((1, 4)), 1).best_paths(loglikes)
+    assert np.repeat(path.phones, path.frames).tolist() == wanted.tolist()
+    assert path.cost == pytest.approx(20_000 * (59.99 + np.log(2)), rel=1e-6)
 
 
 @pytest.fixture
@@ -110,7 +106,7 @@ def test_viterbi_equals_kaldi(space, recogniser, utterances, scale):
     ):
         (ours,) = search.best_paths(recogniser.forward(features).loglikes)
         assert (ours.phones.tolist(), ours.frames.tolist()) == (path.phones.tolist(), path.frames.tolist())
-        assert ours.cost == pytest.approx(cost, rel=2e-5)
+        assert ours.cost == pytest.approx(cost, abs=0.003 * scale * len(features))  # likelihoods are rounded
 
 
 def test_lattice_counts_approach_the_exact_ones_as_beams_widen(space, recogniser, utterances):

@@ -14,6 +14,8 @@ from phonolid.recipe.stages.s3_decode.graphs import Graphs
 from phonolid.system.tokenizer import Counting
 
 _LEAST_CHECKED, _CHECKED_FRAMES = 3, 400
+_ROUNDING_PER_FRAME = 0.03
+"""Our 16-bit likelihoods may be this far from Kaldi's, if one frame repeats and its errors never cancel."""
 
 
 @dataclass(frozen=True)
@@ -39,17 +41,18 @@ class KaldiCheck(Step):
             for n in range(max(len(samples), len(grammars))):
                 (key, features, loglikes), grammar = samples[n % len(samples)], n % len(grammars)
                 self.graphs.link_into(space, grammars[grammar])
-                # Kaldi cannot run a network of ours, so there it checks the search alone.
-                searches_only = recogniser.transform is None
-                decoding.write_inputs(space, [(key, loglikes if searches_only else recogniser.inputs(features))])
-                (theirs,) = decoding.exact_costs(space, self.graphs.scale, searches_only)
                 ours = tokenizer.viterbi.best_paths(loglikes)[grammar].cost
-                if not abs(ours - theirs) <= 0.02 + 2e-5 * abs(theirs):  # Kaldi adds in float32 and prints 7 digits
-                    raise PhonolidError(
-                        f"The fused decoder's best path for '{key}' with the grammar '{grammars[grammar]}' costs "
-                        f"{ours:.3f}, but Kaldi's costs {theirs:.3f}. Use `decoder: kaldi`, and please report this."
-                    )
-                largest = max(largest, abs(ours - theirs))
+                # With our likelihoods, Kaldi checks the search. It can compute those of a GMM too, but not a network's.
+                for with_gmm in (False, True) if recogniser.transform and n < _LEAST_CHECKED else (False,):
+                    decoding.write_inputs(space, [(key, recogniser.inputs(features) if with_gmm else loglikes)])
+                    (theirs,) = decoding.exact_costs(space, self.graphs.scale, inputs_are_loglikes=not with_gmm)
+                    rounding = with_gmm * _ROUNDING_PER_FRAME * self.graphs.scale * len(loglikes)
+                    if not abs(ours - theirs) <= 0.02 + 2e-5 * abs(theirs) + rounding:  # Kaldi adds in float32
+                        raise PhonolidError(
+                            f"The fused decoder's best path for '{key}' with the grammar '{grammars[grammar]}' costs "
+                            f"{ours:.3f}, but Kaldi's costs {theirs:.3f}. Use `decoder: kaldi`, and please report this."
+                        )
+                    largest = max(largest, abs(ours - theirs))
         write_json(self.folder / "check.json", {"utterances": len(samples), "largest_difference": largest})
 
     def summary(self) -> Iterator[str]:
