@@ -43,6 +43,6 @@ def test_other_models_import_no_neural_library(bundle):
     code = (
         "import sys, numpy, phonolid, phonolid.recipe.run;"
         "phonolid.load(sys.argv[1]).identify(numpy.zeros(8000), 8000);"
-        "print({'onnx', 'onnxruntime', 'torch', 'huggingface_hub', 'safetensors'} & set(sys.modules))"
+        "print({'torch', 'huggingface_hub', 'safetensors'} & set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", code, bundle], capture_output=True, text=True).stdout == "set()\n"

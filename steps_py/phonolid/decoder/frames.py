@@ -17,8 +17,8 @@ class NnetOutput(NamedTuple):
 
     phones: np.ndarray
     """Posteriors. The first phone is silence."""
-    activations: np.ndarray
-    """Of some hidden units or, with `lagged`, the posteriors of the finest states."""
+    activations: tuple[np.ndarray, ...]
+    """Of some layers' hidden units or, with `lagged`, the posteriors of the finest states."""
     embeddings: np.ndarray
     lagged: bool
     """Whether it has the statistics of format 1: raw scatter matrices, within a step and across `_LAG` steps."""
@@ -31,7 +31,7 @@ class NnetOutput(NamedTuple):
         centred = self.embeddings - weights @ self.embeddings / max(mass[0], 1)
         weighted = centred * weights[:, None]
         scatter = (weighted.T @ centred).take(upper_triangle(centred.shape[1]))
-        occupancy = (weights @ self.activations)[:, None]
+        occupancy = np.concatenate([weights @ layer for layer in self.activations])[:, None]
         if not self.lagged:
             return occupancy, by_phone, scatter
         across = weighted[:-_LAG, :_LAG_DIMENSION].T @ centred[_LAG:, :_LAG_DIMENSION]
@@ -49,18 +49,27 @@ class Frames(NamedTuple):
     def seconds(self) -> float:
         return len(self.loglikes) / FRAMES_PER_SECOND
 
+    @property
+    def stride(self) -> int:
+        """How many times each row of `loglikes` stands there."""
+        return STRIDE if self.steps else 1
+
     def sums(self) -> tuple[np.ndarray, ...]:
         """As one row of `Counts.first_order_stats`."""
         return self.steps.stats() if self.steps else ()
 
+    def speech_during(self, span: slice) -> slice:
+        """Rows of `loglikes`, for a span of the frames that the recogniser was given."""
+        rows = rows_during(span, self.is_speech, self.stride)
+        return slice(self.stride * rows.start, self.stride * rows.stop)
+
     def during(self, span: slice) -> "Frames":
-        """`span` counts the frames that the recogniser was given."""
-        if not self.steps:
-            return Frames(self.loglikes[span], self.is_speech[span])
-        rows = rows_during(span, self.is_speech, STRIDE)
-        phones, activations, embeddings, lagged = self.steps
-        steps = NnetOutput(phones[rows], activations[rows], embeddings[rows], lagged)
-        return Frames(self.loglikes[STRIDE * rows.start : STRIDE * rows.stop], self.is_speech[span], steps)
+        speech, steps = self.speech_during(span), self.steps
+        if steps:
+            rows = slice(speech.start // STRIDE, speech.stop // STRIDE)
+            activations = tuple(layer[rows] for layer in steps.activations)
+            steps = NnetOutput(steps.phones[rows], activations, steps.embeddings[rows], steps.lagged)
+        return Frames(self.loglikes[speech], self.is_speech[span], steps)
 
 
 def rows_during(span: slice, is_speech: np.ndarray, stride: int) -> slice:

@@ -39,7 +39,7 @@ class Model:
         reuse_freed_memory()
         for tokenizer in self.tokenizers.values():
             if isinstance(tokenizer, EncoderTokenizer):
-                _ = tokenizer.encoder.session
+                _ = tokenizer.encoder.modules
         return self
 
     def tokenize(self, chunks: Sequence[Speech]) -> StatsByTokenizer:

@@ -10,7 +10,7 @@ import numpy as np
 from phonolid.base.storage import storable
 from phonolid.decoder.features import spliced
 from phonolid.decoder.frames import STRIDE, Frames, NnetOutput
-from phonolid.decoder.nnet.integer_product import IntegerMatrix
+from phonolid.decoder.nnet.integer_layer import IntegerLayer
 from phonolid.decoder.simd import kernel
 
 INPUT_CONTEXT = 4
@@ -39,19 +39,24 @@ def unit_rms(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return values * scale, scale
 
 
-def forward(weights: Weights, dilations: tuple[int, ...], inputs: np.ndarray) -> tuple[np.ndarray, list[BlockTrace]]:
+def forward(weights: dict[str, Any], dilations: tuple[int, ...], inputs: np.ndarray) -> tuple[Any, list[BlockTrace]]:
     """Residual blocks, each of which sees one step `dilation` before and after. Returns the last block's output."""
-    stream = inputs @ weights["input"]
-    xp, traces = array_module(stream), []
+    stream, traces = inputs @ weights["input"], []
     for n, dilation in enumerate(dilations):
         normed, scale = unit_rms(stream)
         context = _with_neighbours(normed, dilation)
-        hidden = context @ weights[f"expand{n}"]
-        hidden += weights[f"bias{n}"]
-        xp.maximum(hidden, xp.zeros(1, dtype=hidden.dtype), out=hidden)
+        hidden = _rectified(context, weights[f"expand{n}"], weights[f"bias{n}"])
         stream += hidden @ weights[f"reduce{n}"]
         traces.append(BlockTrace(normed, scale, context, hidden))
     return stream, traces
+
+
+def _rectified(inputs: np.ndarray, matrix: np.ndarray | IntegerLayer, bias: np.ndarray) -> np.ndarray:
+    if isinstance(matrix, IntegerLayer):
+        return matrix(inputs)  # it holds the bias and the floor
+    xp, result = array_module(inputs), inputs @ matrix
+    result += bias
+    return xp.maximum(result, xp.zeros(1, dtype=result.dtype), out=result)
 
 
 def _with_neighbours(values: np.ndarray, dilation: int) -> np.ndarray:
@@ -80,10 +85,12 @@ class Network:
 
     @functools.cached_property
     def _weights(self) -> dict[str, Any]:
-        return {
-            name: IntegerMatrix(values) if name.startswith(("expand", "reduce")) else values.astype(np.float32)
-            for name, values in self.weights.items()
-        }
+        weights: dict[str, Any] = {name: values.astype(np.float32) for name, values in self.weights.items()}
+        for n in range(len(self.dilations)):
+            weights[f"expand{n}"] = IntegerLayer(weights[f"expand{n}"], weights[f"bias{n}"], floor=0)
+        for name in ("input", "head1", *(f"reduce{n}" for n in range(len(self.dilations)))):
+            weights[name] = IntegerLayer(weights[name])
+        return weights
 
     def forward(self, features: np.ndarray) -> Frames:
         inputs = spliced(features, INPUT_CONTEXT, INPUT_CONTEXT, STRIDE)
@@ -93,12 +100,13 @@ class Network:
         rows = slice(None) if is_speech.all() else is_speech  # a slice copies nothing
         top = top[rows]
         logits = self._logits(top, 1)
-        phones = _softmax(logits).reshape(len(top), *self.log_priors.shape).sum(axis=2)
+        posteriors, states = _softmax(logits), self.log_priors.shape[1]
+        phones = functools.reduce(np.add, (posteriors[:, state::states] for state in range(states)))
         if self.pooled_blocks:
-            activations = np.hstack([trace.hidden[rows] for trace in traces[-self.pooled_blocks :]])
+            activations = tuple(trace.hidden[rows] for trace in traces[-self.pooled_blocks :])
         else:
             finest = sum(name.startswith("head_bias") for name in self.weights) - 1
-            activations = _softmax(self._logits(top, finest) * _SOFTENING)
+            activations = (_softmax(self._logits(top, finest) * _SOFTENING),)
         steps = NnetOutput(phones, activations, (top - self.centre) @ self.whitener, lagged=not self.pooled_blocks)
         loglikes = np.repeat(logits - self.log_priors.ravel(), STRIDE, axis=0)
         return Frames(loglikes, np.repeat(is_speech, STRIDE)[: len(features)], steps)

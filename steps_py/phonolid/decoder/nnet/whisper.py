@@ -1,10 +1,10 @@
-"""Whisper's encoder and language head, run by ONNX Runtime with 8-bit weights, on the real length of the audio."""
+"""Whisper's encoder and language head, with 8-bit weights, on the real length of the audio."""
 
 import functools
 import hashlib
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field, PositiveInt
@@ -13,7 +13,7 @@ from phonolid.base.errors import PhonolidError
 from phonolid.base.settings import Settings
 from phonolid.base.storage import storable
 from phonolid.decoder.features import spliced
-from phonolid.decoder.nnet.onnx_graph import OnnxGraph
+from phonolid.decoder.nnet.transformer import MASKED, CrossAttention, FeedForward, LayerNorm, SelfAttention, dense, gelu
 from phonolid.decoder.nnet.whisper_files import WhisperFiles
 from phonolid.decoder.nnet.whisper_input import SILENT_LEVEL, log_mels
 
@@ -21,9 +21,10 @@ STRIDE = 2
 _MOST_FRAMES = 3000
 _TRAILING_FRAMES = 60
 """The language head has only met speech that silence follows, and is right more often with a little of it."""
+_MERGING_ROUNDS = 8
 
 
-@storable("EncoderSettings", "model layers language_head")
+@storable("EncoderSettings", "model layers language_head token_share")
 class EncoderSettings(Settings):
     model: str = "openai/whisper-small"
     """A name on Hugging Face, or a folder."""
@@ -31,13 +32,23 @@ class EncoderSettings(Settings):
     """Counted from 1."""
     language_head: bool = False
     """Also run Whisper's own language detector, which needs every layer."""
+    token_share: float = Field(1, gt=0, le=1)
+    """Below 1, similar neighbouring steps are merged before the first layer, until about this share is left."""
+
+
+class HeadOutput(NamedTuple):
+    """One row for each span."""
+
+    logits: np.ndarray
+    """Of Whisper's languages."""
+    states: np.ndarray
+    """The decoder's, from which the logits come."""
 
 
 class Encoded(NamedTuple):
     layers: list[np.ndarray]
     """Each [steps, width], with one step for every `STRIDE` frames."""
-    language_logits: np.ndarray | None
-    """[spans, Whisper's languages]."""
+    head: HeadOutput | None
 
 
 class WhisperEncoder:
@@ -63,91 +74,93 @@ class WhisperEncoder:
             digest.update(self._files[name].data)
         return digest.hexdigest()
 
+    @functools.cached_property
+    def modules(self) -> tuple["_Encoder", "_LanguageHead | None"]:
+        """Reading and rounding the weights takes a second, so it waits until they are needed."""
+        encoder = _Encoder(self._files, self._depth, self._config["encoder_attention_heads"])
+        return encoder, _LanguageHead(self._files, self._language_tokens) if self._language_tokens else None
+
     def __call__(
         self, samples: np.ndarray, rate: int, frames: np.ndarray, spans: Sequence[slice] = (slice(None),)
     ) -> Encoded:
         """Only the 10 ms `frames` that are listed are encoded. The language head attends to each span of steps."""
+        encoder, head = self.modules
         mels = log_mels(samples, rate, frames[:_MOST_FRAMES], self._config["num_mel_bins"])
         speech_steps = -(-len(mels) // STRIDE)
-        if self._settings.language_head:
+        if head:
             mels = np.pad(mels, [(0, _TRAILING_FRAMES), (0, 0)], constant_values=SILENT_LEVEL)[:_MOST_FRAMES]
-        steps = np.arange(0, len(mels), STRIDE)
-        inputs = {
-            "mels": spliced(mels, 1, 1)[None],
-            "neighbours": np.clip(steps[:, None] + np.arange(-1, 2), 0, len(mels) - 1),
-            "positions": self._positions[: len(steps)],
-        }
-        if not self._settings.language_head:
-            return Encoded([output[0] for output in self.session.run(None, inputs)], None)
-        inputs["mask"] = np.full((len(spans), len(steps)), -1e4, np.float32)
-        for mask, span in zip(inputs["mask"], spans, strict=True):
-            mask[span] = mask[speech_steps:] = 0
-        inputs["start"] = np.tile(self._start_token, (len(spans), 1))
-        *layers, logits = self.session.run(None, inputs)
-        return Encoded([layer[0, :speech_steps] for layer in layers], logits)
+        tokens, token_of_step = merge_steps(encoder.embed(mels), self._settings.token_share)
+        outputs = encoder.transform(tokens)
+        speech, silence = np.split(token_of_step, [speech_steps])
+        layers = [outputs[layer - 1][speech] for layer in self._settings.layers]
+        if not head:
+            return Encoded(layers, None)
+        masks = np.full((len(spans), len(tokens)), MASKED, np.float32)
+        for mask, span in zip(masks, spans, strict=True):
+            mask[speech[span]] = mask[silence] = 0
+        return Encoded(layers, head(outputs[-1], masks))
 
-    @functools.cached_property
-    def session(self) -> Any:
-        graph = OnnxGraph(self._files)
-        layers = self._encoder_layers(graph)
-        outputs = [layers[layer - 1] for layer in self._settings.layers]
-        if self._settings.language_head:
-            outputs.append(self._language_head(graph, graph.norm(layers[-1], "encoder.layer_norm")))
-        return graph.session(outputs)
 
-    @functools.cached_property
-    def _positions(self) -> np.ndarray:
-        return self._files["encoder.embed_positions.weight"]
+def merge_steps(steps: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
+    """Tokens, which are the means of runs of steps; and each step's token. A run ends once enough has changed."""
+    if share == 1 or len(steps) < 2:
+        return steps, np.arange(len(steps))
+    differences = np.diff(steps / steps.std(axis=1, keepdims=True), axis=0)
+    changes = np.linalg.vecdot(differences, differences).astype(np.float64) + 1e-9
+    for _ in range(_MERGING_ROUNDS):  # no change, however large, can begin more than one token
+        changes = np.minimum(changes * (share / changes.mean()), 1)
+    token_of_step = np.cumsum(np.append(0.5, changes)).astype(int)
+    _, firsts, token_of_step, sizes = np.unique(token_of_step, True, True, True)
+    return np.add.reduceat(steps, firsts) / sizes[:, None].astype(np.float32), token_of_step
 
-    @functools.cached_property
-    def _start_token(self) -> np.ndarray:
-        token = self._config["decoder_start_token_id"]
-        embedding = self._files.rows("decoder.embed_tokens.weight", token, token)
-        return embedding + self._files.rows("decoder.embed_positions.weight", 0, 0)
 
-    def _encoder_layers(self, graph: OnnxGraph) -> list[str]:
-        hidden = graph.gelu(graph.dense(graph.input("mels"), "encoder.conv1"))
-        hidden = graph.node("Gather", hidden, graph.input("neighbours", np.int64), axis=1)
-        hidden = graph.gelu(graph.dense(graph.reshape(hidden, 1, -1, 3 * self.width), "encoder.conv2"))
-        hidden, outputs = graph.node("Add", hidden, graph.input("positions")), []
-        for n in range(self._depth):
-            layer, heads = f"encoder.layers.{n}", self._config["encoder_attention_heads"]
-            normed = graph.norm(hidden, f"{layer}.self_attn_layer_norm")
-            projected = [graph.dense(normed, f"{layer}.self_attn.{part}_proj") for part in "qkv"]
-            attended = graph.node("MultiHeadAttention", *projected, domain="com.microsoft", num_heads=heads)
-            hidden = graph.node("Add", hidden, graph.dense(attended, f"{layer}.self_attn.out_proj"))
-            hidden = _feed_forward(graph, hidden, layer)
+class _Encoder:
+    def __init__(self, files: WhisperFiles, depth: int, heads: int) -> None:
+        self._convolutions = dense(files, "encoder.conv1"), dense(files, "encoder.conv2")
+        self._positions = files["encoder.embed_positions.weight"]
+        names = (f"encoder.layers.{n}" for n in range(depth))
+        self._layers = [(SelfAttention(files, name, heads), FeedForward(files, name)) for name in names]
+
+    def embed(self, mels: np.ndarray) -> np.ndarray:
+        for convolution, stride in zip(self._convolutions, (1, STRIDE), strict=True):
+            mels = gelu(convolution(spliced(mels, 1, 1, stride)))
+        return mels + self._positions[: len(mels)]
+
+    def transform(self, hidden: np.ndarray) -> list[np.ndarray]:
+        """Each layer's output."""
+        outputs = []
+        for attention, feed_forward in self._layers:
+            hidden = hidden + attention(hidden)
+            hidden += feed_forward(hidden)
             outputs.append(hidden)
         return outputs
 
-    def _language_head(self, graph: OnnxGraph, encoded: str) -> str:
-        """The decoder's first step, once for each span. A lone token's self-attention is just its own value."""
-        hidden, mask = graph.input("start"), graph.input("mask")
-        for layer in (f"decoder.layers.{n}" for n in range(self._config["decoder_layers"])):
-            value = graph.dense(graph.norm(hidden, f"{layer}.self_attn_layer_norm"), f"{layer}.self_attn.v_proj")
-            hidden = graph.node("Add", hidden, graph.dense(value, f"{layer}.self_attn.out_proj"))
-            normed = graph.norm(hidden, f"{layer}.encoder_attn_layer_norm")
-            attended = self._cross_attention(graph, normed, encoded, mask, f"{layer}.encoder_attn")
-            hidden = _feed_forward(graph, graph.node("Add", hidden, attended), layer)
-        first, last = self._language_tokens[0], self._language_tokens[-1]
-        embeddings = graph.constant(self._files.rows("decoder.embed_tokens.weight", first, last).T)
-        return graph.node("MatMul", graph.norm(hidden, "decoder.layer_norm"), embeddings)
 
-    def _cross_attention(self, graph: OnnxGraph, hidden: str, encoded: str, mask: str, name: str) -> str:
-        """With so few queries it is cheaper to project them than to project every frame to a key and a value."""
-        heads = self._config["decoder_attention_heads"]
-        keys, values = (self._files[f"{name}.{part}_proj.weight"].reshape(heads, -1, self.width) for part in "kv")
-        queries = graph.reshape(graph.dense(hidden, f"{name}.q_proj"), 0, heads, -1)
-        queries = graph.node("Transpose", queries, perm=[1, 0, 2])
-        queries = graph.node("MatMul", queries, graph.constant(keys * keys.shape[1] ** -0.5))
-        scores = graph.node("MatMul", queries, graph.node("Transpose", encoded, perm=[0, 2, 1]))
-        pooled = graph.node("MatMul", graph.node("Softmax", graph.node("Add", scores, mask)), encoded)
-        attended = graph.node("MatMul", pooled, graph.constant(values.swapaxes(1, 2)))
-        attended = graph.reshape(graph.node("Transpose", attended, perm=[1, 0, 2]), 0, -1)
-        attended = graph.node("Add", attended, graph.constant(self._files[f"{name}.v_proj.bias"]))
-        return graph.dense(attended, f"{name}.out_proj")
+class _LanguageHead:
+    """The decoder's first step. A lone token's self-attention is just its own value."""
 
+    def __init__(self, files: WhisperFiles, tokens: Sequence[int]) -> None:
+        config, table = files.json("config.json"), "decoder.embed_tokens.weight"
+        start = config["decoder_start_token_id"]
+        self._start = files.rows(table, start, start) + files.rows("decoder.embed_positions.weight", 0, 0)
+        self._languages = files.rows(table, tokens[0], tokens[-1])
+        self._first_norm, self._last_norm = (LayerNorm(files, f"{part}.layer_norm") for part in ("encoder", "decoder"))
+        self._layers = [
+            (
+                LayerNorm(files, f"{name}.self_attn_layer_norm"),
+                dense(files, f"{name}.self_attn.v_proj"),
+                dense(files, f"{name}.self_attn.out_proj"),
+                CrossAttention(files, name, config["decoder_attention_heads"]),
+                FeedForward(files, name),
+            )
+            for name in (f"decoder.layers.{n}" for n in range(config["decoder_layers"]))
+        ]
 
-def _feed_forward(graph: OnnxGraph, hidden: str, layer: str) -> str:
-    wide = graph.gelu(graph.dense(graph.norm(hidden, f"{layer}.final_layer_norm"), f"{layer}.fc1"))
-    return graph.node("Add", hidden, graph.dense(wide, f"{layer}.fc2"))
+    def __call__(self, last_layer: np.ndarray, masks: np.ndarray) -> HeadOutput:
+        encoded, hidden = self._first_norm(last_layer), np.tile(self._start, (len(masks), 1))
+        for norm, value, output, attention, feed_forward in self._layers:
+            hidden += output(value(norm(hidden)))
+            hidden += attention(hidden, encoded, masks)
+            hidden += feed_forward(hidden)
+        states = self._last_norm(hidden)
+        return HeadOutput(states @ self._languages.T, states)

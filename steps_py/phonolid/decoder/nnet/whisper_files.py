@@ -12,7 +12,7 @@ import numpy as np
 
 from phonolid.base.errors import PhonolidError
 
-_LIBRARIES = ("onnxruntime", "onnx", "safetensors", "huggingface_hub", "ml_dtypes")
+_LIBRARIES = ("safetensors", "huggingface_hub", "ml_dtypes")
 _INSTALL = (
     "pip install 'phonolid[neural]'  (from the project's folder or git URL; in a checkout: utils/setup.sh neural)"
 )
