@@ -62,12 +62,19 @@ def _detect(power: np.ndarray) -> np.ndarray:
     """Speech is near the loudest sound around it and, unlike hum, tones and steady noise, keeps changing in level."""
     if len(power) < _SHORTEST_FRAMES:
         return np.zeros(len(power), bool)
-    level = 10 * np.log10(np.convolve(np.pad(power, 2, "edge"), np.full(5, 0.2), "valid") + 1e-10)
+    level = 10 * np.log10(np.convolve(_extended(power, 2), np.full(5, 0.2), "valid") + 1e-10)
     loud = (level > _running_max(level, _PEAK_REACH) - _BELOW_PEAK_DB) & (level > _SILENCE_DB)
     changing = level + _running_max(-level, _SWING_REACH) > _LEAST_SWING_DB
     return _running_max(loud & changing, _MARGIN)
 
 
+def _extended(values: np.ndarray, reach: int) -> np.ndarray:
+    return values.take(np.arange(-reach, len(values) + reach), mode="clip")
+
+
 def _running_max(values: np.ndarray, reach: int) -> np.ndarray:
-    """Importing SciPy's filter would add 7% to a cold start."""
-    return np.lib.stride_tricks.sliding_window_view(np.pad(values, reach, "edge"), 2 * reach + 1).max(axis=1)
+    """The window doubles at each round. Importing SciPy's filter would slow a cold start."""
+    peaks, window = _extended(values, reach), 1
+    while step := min(window, 2 * reach + 1 - window):
+        peaks, window = np.maximum(peaks[:-step], peaks[step:]), window + step
+    return peaks

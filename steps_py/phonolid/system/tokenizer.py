@@ -22,7 +22,7 @@ from phonolid.decoder.state_means import state_statistics
 from phonolid.decoder.viterbi import PhonePath, Viterbi
 from phonolid.models.counts import Counts, StoredTable, stack_streams
 
-_LOGLIKES_AT_ONCE, _ROWS_AT_ONCE = 2_000_000, 200
+_LOGLIKES_AT_ONCE, _CHUNKS_AT_ONCE = 2_000_000, 200
 
 
 @storable("Counting", "counts order durations ignore acoustic_scale means")
@@ -52,12 +52,17 @@ class TokenStats:
     """Fresh from a recogniser: which frames of each chunk it took for speech."""
     paths: Sequence[PhonePath] = ()
     """Fresh too, and only if asked for: each row's best path under the first grammar."""
+    last_frames: Frames | None = None
+    """Fresh too: the recogniser's output on the last chunk."""
 
     def __getitem__(self, rows: np.ndarray) -> "TokenStats":
         return TokenStats([counts[rows] for counts in self.streams], self.seconds[rows])
 
     def __add__(self, other: "TokenStats") -> "TokenStats":
         return TokenStats(list(map(operator.add, self.streams, other.streams)), self.seconds + other.seconds)
+
+    def repeated(self, count: int) -> "TokenStats":
+        return TokenStats([counts.repeated(count) for counts in self.streams], self.seconds[:1].repeat(count))
 
     def pooled(self, groups: np.ndarray, count: int) -> "TokenStats":
         return TokenStats(
@@ -127,21 +132,17 @@ class Tokenizer:
     def tokenize(self, chunks: Sequence[Speech], with_paths: bool = False) -> TokenStats:
         """With the fused decoder: likelihoods are computed once for all grammars."""
         parts, speech_masks = [], []
-        batch: list[Frames] = []
-        first_order: list[tuple[np.ndarray, ...]] = []
+        batch: list[tuple[Speech, Frames]] = []
         for chunk in chunks or [no_speech(self.recogniser.features)]:
             # Large enough to spread the cost of making sparse tables, and small enough for memory.
-            if sum(frames.loglikes.size for frames in batch) > _LOGLIKES_AT_ONCE or len(batch) > _ROWS_AT_ONCE:
-                parts.append(self._count(batch, first_order, with_paths))
-                batch, first_order = [], []
-            output = self.recogniser.forward(chunk.features)
-            for span in chunk.spans:
-                batch.append(output.during(span))
-                first_order.append(self._first_order_stats(batch[-1], chunk.features, span))
-            speech_masks.append(output.is_speech)
-        parts.append(self._count(batch, first_order, with_paths))
+            if sum(frames.loglikes.size for _, frames in batch) > _LOGLIKES_AT_ONCE or len(batch) > _CHUNKS_AT_ONCE:
+                parts.append(self._count(batch, with_paths))
+                batch = []
+            batch.append((chunk, self.recogniser.forward(chunk.features)))
+            speech_masks.append(batch[-1][1].is_speech)
+        parts.append(self._count(batch, with_paths))
         paths = [path for part in parts for path in part.paths]
-        token_stats = replace(TokenStats.stack(parts), is_speech=speech_masks, paths=paths)
+        token_stats = replace(TokenStats.stack(parts), is_speech=speech_masks, paths=paths, last_frames=batch[-1][1])
         return token_stats if chunks else token_stats[np.arange(0)]
 
     def count_paths(self, paths: Iterable[PhonePath]) -> Counts:
@@ -154,23 +155,31 @@ class Tokenizer:
             sequences.append(symbols[self.counted[path.phones]])
         return Counts.of_sequences(self.symbols, sequences, self.counting.order)
 
-    def _first_order_stats(self, frames: Frames, features: np.ndarray, span: slice) -> tuple[np.ndarray, ...]:
+    def _first_order_stats(self, frames: Frames, features: np.ndarray) -> tuple[np.ndarray, ...]:
         if not self.counting.means:
             return frames.sums()
-        return (state_statistics(frames.loglikes, self.recogniser.inputs(features[span])),)
+        return (state_statistics(frames.loglikes, self.recogniser.inputs(features)),)
 
-    def _count(
-        self, batch: Sequence[Frames], first_order: Sequence[tuple[np.ndarray, ...]], with_paths: bool
-    ) -> TokenStats:
-        is_best, order = self.counting.counts == "best", self.counting.order
-        paths = [self.viterbi.best_paths(frames.loglikes) for frames in batch] if is_best or with_paths else []
+    def _expected_counts(self, search: ForwardBackward, batch: Sequence[tuple[Speech, Frames]]) -> Counts:
+        """One pass over a chunk serves all its spans."""
+        rows = (
+            row
+            for chunk, frames in batch
+            for row in search.counts_during(
+                frames.loglikes, self.counting.order, list(map(frames.speech_during, chunk.spans)), frames.stride
+            )
+        )
+        return Counts.of_expectations(self.symbols, rows, self.counting.order)
+
+    def _count(self, batch: Sequence[tuple[Speech, Frames]], with_paths: bool) -> TokenStats:
+        rows = [(frames.during(span), chunk.features[span]) for chunk, frames in batch for span in chunk.spans]
+        is_best = self.counting.counts == "best"
+        paths = [self.viterbi.best_paths(frames.loglikes) for frames, _ in rows] if is_best or with_paths else []
         if is_best:
             streams = [self.count_paths(by_chunk) for by_chunk in zip(*paths, strict=True)]
         else:
-            streams = [
-                Counts.of_expectations(self.symbols, (search.expected_counts(f.loglikes, order) for f in batch), order)
-                for search in self.forward_backward
-            ]
-        streams[0] = replace(streams[0], first_order_stats=tuple(map(np.stack, zip(*first_order, strict=True))))
-        seconds = np.array([frames.seconds for frames in batch])
+            streams = [self._expected_counts(search, batch) for search in self.forward_backward]
+        first_order = zip(*(self._first_order_stats(*row) for row in rows), strict=True)
+        streams[0] = replace(streams[0], first_order_stats=tuple(map(np.array, first_order)))
+        seconds = np.array([frames.seconds for frames, _ in rows])
         return TokenStats(streams, seconds, paths=[by_grammar[0] for by_grammar in paths if with_paths])
