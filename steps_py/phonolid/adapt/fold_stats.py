@@ -4,7 +4,7 @@ import numpy as np
 
 from phonolid.adapt.extraction import TrainingSet
 from phonolid.base.parallel import in_processes
-from phonolid.models.scorers.lda import LinearClasses, _ClassStats
+from phonolid.models.scorers.lda import ClassStats, LinearClasses
 
 
 class FoldStats:
@@ -15,8 +15,8 @@ class FoldStats:
         languages, labels = rows.labels(rows.scorer_mask)
         self._shape, self._folds = (len(languages), len(old.covariance.centre)), rows.folds
 
-        def accumulate(fold: int) -> _ClassStats:
-            stats = _ClassStats(*self._shape)
+        def accumulate(fold: int) -> ClassStats:
+            stats = ClassStats(*self._shape)
             for batch in training_set.store.batches(labels, rows.folds == fold)():
                 stats.add(old.covariance.vectoriser(batch.streams), batch)
             return stats
@@ -26,7 +26,7 @@ class FoldStats:
 
     def fit(self, mask: np.ndarray) -> LinearClasses:
         """The classes of all the folds that `mask` has rows of."""
-        total = _ClassStats(*self._shape)
+        total = ClassStats(*self._shape)
         for fold in np.unique(self._folds[mask]).tolist():
             total.mass += self._stats[fold].mass
             total.sums += self._stats[fold].sums

@@ -8,6 +8,8 @@ import numpy as np
 from phonolid.audio.chunking import Chunk
 from phonolid.decoder.features import FRAMES_PER_SECOND
 from phonolid.decoder.speech import Speech
+from phonolid.decoder.viterbi import PhonePath
+from phonolid.identify.explanation import opening_path
 from phonolid.identify.shares import LanguagePools, add_stats, seconds_of, share_spans
 from phonolid.identify.timeline import Windows, window_spans
 from phonolid.system.extraction import extract_speech
@@ -26,13 +28,19 @@ class DecodedChunk(NamedTuple):
     seconds: float
     share_windows: StatsByTokenizer
     timeline_windows: Windows | None
+    path: PhonePath | None
+    """Its phones, for an explanation."""
 
 
-def decode_chunk(model: Model, chunk: Chunk, speech: Speech | None = None, timeline: bool = False) -> DecodedChunk:
+def decode_chunk(
+    model: Model, chunk: Chunk, speech: Speech | None = None, timeline: bool = False, explain: bool = False
+) -> DecodedChunk:
     """The recognisers run once, however many spans of the chunk are counted."""
     speech = speech or extract_speech(chunk, model.features).speech
     for_shares, for_timeline = share_spans(speech), window_spans(speech) if timeline else []
     rows = model.tokenize([replace(speech, spans=(slice(None), *for_shares, *for_timeline))])
+    path = opening_path(model, speech, rows) if explain else None
+    rows = {name: replace(token_stats, last_frames=None) for name, token_stats in rows.items()}  # they are large
     stats = _rows(rows, 0, 1) if for_shares or for_timeline else rows
     share_windows = _rows(rows, 1, len(for_shares)) if for_shares else stats
     timeline_windows = None
@@ -42,7 +50,7 @@ def decode_chunk(model: Model, chunk: Chunk, speech: Speech | None = None, timel
         spoken = (moments[span][is_speech[span]] for span in for_timeline)
         times = [(float(at[0]), float(at[-1]) + 1 / FRAMES_PER_SECOND) if len(at) else None for at in spoken]
         timeline_windows = Windows(_rows(rows, 1 + len(for_shares), len(times)), times)
-    return DecodedChunk(chunk, speech, stats, seconds_of(stats), share_windows, timeline_windows)
+    return DecodedChunk(chunk, speech, stats, seconds_of(stats), share_windows, timeline_windows, path)
 
 
 def _rows(stats: StatsByTokenizer, first: int, count: int) -> StatsByTokenizer:
@@ -57,8 +65,8 @@ class Accumulator:
     by_language: LanguagePools
     stats: StatsByTokenizer = field(default_factory=dict)
     seconds: float = 0.0
-    opening: tuple[Speech, ...] = ()
-    """The first chunks, for an explanation's phones."""
+    opening: tuple[PhonePath, ...] = ()
+    """The phones of the first chunks, for an explanation."""
 
     def plus(self, decoded: DecodedChunk) -> "Accumulator":
         if not decoded.seconds:
@@ -67,7 +75,7 @@ class Accumulator:
             self.by_language.plus(decoded.share_windows),
             add_stats(self.stats, decoded.stats),
             self.seconds + decoded.seconds,
-            (*self.opening, decoded.speech) if self.seconds < _OPENING_SECONDS else self.opening,
+            (*self.opening, decoded.path) if decoded.path and self.seconds < _OPENING_SECONDS else self.opening,
         )
 
     def plus_up_to(self, decoded: DecodedChunk, max_seconds: float | None, model: Model) -> "Accumulator":
@@ -77,7 +85,7 @@ class Accumulator:
         accumulator, rest = self, decoded.speech
         while rest.seconds and not accumulator.is_full(max_seconds):
             first, rest = rest.split(max_seconds - accumulator.seconds)
-            accumulator = accumulator.plus(decode_chunk(model, decoded.chunk, first))
+            accumulator = accumulator.plus(decode_chunk(model, decoded.chunk, first, explain=bool(decoded.path)))
         return replace(accumulator, seconds=min(accumulator.seconds, max_seconds))
 
     def is_full(self, max_seconds: float | None) -> bool:

@@ -31,7 +31,7 @@ class ChannelStats:
         return busiest_channel([accumulator.seconds for accumulator in self.accumulators])
 
     def decode(self, chunk: Chunk) -> DecodedChunk:
-        return decode_chunk(self._model, chunk, timeline=self._request.timeline)
+        return decode_chunk(self._model, chunk, timeline=self._request.timeline, explain=self._request.explain)
 
     def add(self, decoded: DecodedChunk) -> None:
         for n in decoded.chunk.channels:

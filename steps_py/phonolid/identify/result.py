@@ -105,4 +105,6 @@ class Result:
         def present(fields: list[tuple[str, Any]]) -> dict[str, Any]:
             return {name: value for name, value in fields if value is not None or name in _ALWAYS_SHOWN}
 
-        return dataclasses.asdict(self, dict_factory=present)
+        # asdict would copy the posteriors one by one, which is slow.
+        rest = dataclasses.asdict(replace(self, posteriors={}), dict_factory=present)
+        return rest | {"posteriors": dict(self.posteriors)}

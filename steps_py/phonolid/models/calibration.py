@@ -50,9 +50,8 @@ def log_length(seconds: np.ndarray) -> np.ndarray:
 
 def balanced_weights(labels: np.ndarray) -> np.ndarray:
     """Row weights with mean 1 under which every class counts the same."""
-    from sklearn.utils.class_weight import compute_sample_weight  # slow to import
-
-    return compute_sample_weight("balanced", labels)
+    _, classes, counts = np.unique(labels, return_inverse=True, return_counts=True)
+    return len(labels) / (len(counts) * counts[classes])
 
 
 def fit_affine_calibrator(

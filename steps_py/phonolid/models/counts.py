@@ -81,6 +81,12 @@ class Counts:
         )
         return Counts(self.symbols, tuple(ngrams), tuple(sums))
 
+    def repeated(self, count: int) -> "Counts":
+        """The first row, that many times. Its statistics are not copied."""
+        ngrams = tuple(table[np.zeros(count, int)] for table in self.ngrams)
+        stats = tuple(np.broadcast_to(block[0], (count, *block.shape[1:])) for block in self.first_order_stats)
+        return Counts(self.symbols, ngrams, stats)
+
     def pooled(self, groups: np.ndarray, count: int) -> "Counts":
         """`count` rows: each the sum of the rows that `groups` sends to it."""
         if count == len(self) and (groups == np.arange(count)).all():

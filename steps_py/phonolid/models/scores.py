@@ -47,7 +47,8 @@ class Scores:
 
 def log_sum_exp(values: np.ndarray) -> np.ndarray:
     """Over the last axis. SciPy's is slow to import and to call."""
-    peak = np.nan_to_num(values.max(axis=-1), neginf=0.0)
+    peak = values.max(axis=-1)
+    peak = np.where(np.isfinite(peak), peak, 0)
     with np.errstate(divide="ignore"):
         return peak + np.log(np.exp(values - peak[..., None]).sum(axis=-1))
 

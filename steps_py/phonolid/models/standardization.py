@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from phonolid.models.gaussian import Gaussians
 
@@ -24,7 +24,7 @@ class GaussianStandardizer:
 
     def __call__(self, llrs: np.ndarray) -> np.ndarray:
         background, target = self.densities.log_likelihoods(llrs[:, None]).T
-        return expit(target - background + np.log(self.prior / (1 - self.prior)))
+        return scipy.special.expit(target - background + np.log(self.prior / (1 - self.prior)))
 
 
 @dataclass(frozen=True)
@@ -43,4 +43,4 @@ class PerceptronStandardizer:
         return cls(float(fitted.coef_[0, 0] / spread), float(fitted.intercept_[0]))
 
     def __call__(self, llrs: np.ndarray) -> np.ndarray:
-        return expit(self.weight * llrs + self.offset)
+        return scipy.special.expit(self.weight * llrs + self.offset)

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -68,19 +68,25 @@ class Vectoriser:
 
     def __call__(self, streams: Sequence[Counts]) -> np.ndarray:
         vectors = np.empty((len(streams[0]), self.bounds[-1]), np.float32)
+        for n, block in enumerate(self.blocks(streams)):
+            vectors[:, self.bounds[n] : self.bounds[n + 1]] = block
+        return vectors
+
+    def blocks(self, streams: Sequence[Counts]) -> Iterator[np.ndarray]:
+        """The parts of the vectors. Statistics that are one row, broadcast, give just that row."""
         for n, block in enumerate(_raw_blocks(streams, self.order, self.prior_means)):
             block -= self.means[n]
             block *= self.scales[n]
-            lengths = np.maximum(np.sqrt(np.einsum("nd,nd->n", block, block)), self.least_lengths[n])
-            gains = (self._block_weights[n] / lengths)[:, None]
-            np.multiply(block, gains, out=vectors[:, self.bounds[n] : self.bounds[n + 1]])
-        return vectors
+            lengths = np.maximum(np.sqrt(np.linalg.vecdot(block, block)), self.least_lengths[n])
+            block *= (self._block_weights[n] / lengths)[:, None]
+            yield block
 
 
 def _raw_blocks(streams: Sequence[Counts], order: int, prior_means: Sequence[np.ndarray]) -> list[np.ndarray]:
     """The n-gram blocks come first."""
     blocks = [_flattened_shares(counts.ngrams[order - 1].toarray()) for counts in streams if counts.ngrams]
     for stats, prior in zip((b for counts in streams for b in counts.first_order_stats), prior_means, strict=True):
+        stats = stats if stats.strides[0] else stats[:1]
         if stats.ndim == 2:
             blocks.append(_flattened_spectra(stats))
         elif prior.size:
@@ -108,7 +114,7 @@ def _flattened_spectra(triangles: np.ndarray) -> np.ndarray:
         matrix = triangle.take(_symmetric_positions(size))
         matrix = identity - matrix / (matrix.trace() + np.float32(1e-9))
         for _ in range(_SQUARINGS):
-            matrix = matrix @ matrix
+            matrix = matrix @ matrix.T  # written so, it takes BLAS half the work
         (identity - matrix).take(upper_triangle(size), out=out)
     return flattened
 

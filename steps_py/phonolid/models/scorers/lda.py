@@ -15,6 +15,7 @@ from pydantic import Field, PositiveFloat
 from phonolid.base.storage import storable
 from phonolid.models.counts import Batch, Batches, Counts, stack_streams
 from phonolid.models.parts import ScoreKind, Scorer
+from phonolid.models.quantised import QuantisedMatrix
 from phonolid.models.vectors import Vectoriser
 
 _SAMPLE_ROWS = 1500
@@ -23,24 +24,6 @@ _MOST_WEIGHTED_SECONDS = 12
 _MOST_VARIETIES = 1 << 16
 _LEAST_SIGNAL = 0.3
 """Of the typical one."""
-
-
-@storable("ByteRows", "values scales")
-@dataclass(frozen=True)
-class QuantisedMatrix:
-    """A matrix with one byte for each value, and one scale for each row."""
-
-    values: np.ndarray
-    scales: np.ndarray
-
-    @classmethod
-    def of(cls, matrix: np.ndarray) -> "QuantisedMatrix":
-        scales = (np.abs(matrix).max(axis=1, keepdims=True, initial=0) / 127 + 1e-30).astype(np.float32)
-        return cls(np.round(matrix / scales).astype(np.int8, order="C"), scales)
-
-    @cached_property
-    def matrix(self) -> np.ndarray:
-        return self.values * self.scales
 
 
 @storable("Space", "vectoriser centre directions discounts")
@@ -76,14 +59,20 @@ class LinearClasses:
     def mean_classes(self) -> np.ndarray:
         return np.arange(len(self.offsets)) if self.class_of_mean is None else self.class_of_mean
 
+    @cached_property
+    def _first_means(self) -> np.ndarray:
+        return np.flatnonzero(np.diff(self.mean_classes, prepend=-1))
+
     def score(self, streams: Sequence[Counts]) -> np.ndarray:
-        scores = (self.covariance.vectoriser(streams) - self.covariance.centre) @ self.weights.matrix.T + self.offsets
-        first_means = np.flatnonzero(np.diff(self.mean_classes, prepend=-1))
-        return np.maximum.reduceat(scores, first_means, axis=1)[:, None]
+        vectoriser, scores = self.covariance.vectoriser, np.tile(self.offsets, (len(streams[0]), 1))
+        for first, block in zip(vectoriser.bounds.tolist(), vectoriser.blocks(streams), strict=False):
+            block -= self.covariance.centre[first : first + block.shape[1]]
+            scores += self.weights.products(block, first)
+        return np.maximum.reduceat(scores, self._first_means, axis=1)[:, None]
 
     def fit_classes(self, batches: Batches, classes: int) -> "LinearClasses":
         """Other classes with the same covariance."""
-        stats = _ClassStats(classes, len(self.covariance.centre))
+        stats = ClassStats(classes, len(self.covariance.centre))
         for batch in batches():
             stats.add(self.covariance.vectoriser(batch.streams), batch)
         return stats.classes(self.covariance, self.typical_signal)
@@ -153,7 +142,7 @@ class LdaScorer(Scorer):
             (dimension, min(self.directions + _SPARE_DIRECTIONS, dimension)), np.float32
         )
         for _ in range(_PASSES):  # subspace iteration: basis ← scatter · basis, made orthonormal again
-            stats, product = _ClassStats(classes, dimension), np.zeros_like(basis)
+            stats, product = ClassStats(classes, dimension), np.zeros_like(basis)
             for batch in batches():
                 vectors = vectoriser(batch.streams)
                 product += vectors.T @ (vectors @ basis * stats.add(vectors, batch, self.background_weight)[:, None])
@@ -172,7 +161,7 @@ class LdaScorer(Scorer):
         return stats.classes(covariance, None)
 
 
-class _ClassStats:
+class ClassStats:
     """Kept apart for two halves of each class's speakers."""
 
     def __init__(self, classes: int, dimension: int) -> None:
