@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Time phonolid beside its peers, in one run. docs/results.md says what each row measures.
+"""Time phonolid beside its peers, in one run. docs/speed.md says what each row measures.
 
 With no names, every row runs. It uses exp/open14 if that has been built, and otherwise builds the demo's recognisers.
 """
@@ -16,9 +16,9 @@ if __name__ == "__main__":
         subprocess.run([ROOT / "utils/setup.sh"], check=True)
         os.execv(ROOT / ".venv/bin/python", [str(ROOT / ".venv/bin/python"), *sys.argv])
 
-    from phonolid.base.machine import ONE_THREAD
+    from benchmarks.processor import set_environment
 
-    os.environ.update(ONE_THREAD)  # before NumPy starts its threads
+    set_environment("--avx2" in sys.argv)  # libraries read it as they are imported
     from benchmarks.command import benchmark
 
     benchmark(prog_name="utils/benchmark.py")

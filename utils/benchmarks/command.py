@@ -25,14 +25,21 @@ ROWS: dict[str, Callable[[Material], Row]] = (
     type=click.Path(exists=True, resolve_path=True, path_type=Path),
     help="The experiment to take models and speech from.",
 )
-def benchmark(names: tuple[str, ...], as_json: bool, config: Path | None) -> None:
+@click.option(
+    "--speech",
+    multiple=True,
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    help="A data directory to time the commands on, in place of the experiment's test set. May be repeated.",
+)
+@click.option("--avx2", is_flag=True, expose_value=False, help="Hold both sides, and all their libraries, to AVX2.")
+def benchmark(names: tuple[str, ...], as_json: bool, config: Path | None, speech: tuple[Path, ...]) -> None:
     """Time phonolid beside its peers, in one run. With no NAMES, every row runs."""
     for name in names:
         if name not in ROWS:
             raise click.UsageError(f"There is no row '{name}'. {suggest(name, ROWS)}")
     os.chdir(ROOT)
     ratios = {}
-    with Material(config) as material:
+    with Material(config, speech) as material:
         for name in names or ROWS:
             try:
                 row = ROWS[name](material)

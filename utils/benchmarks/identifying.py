@@ -1,21 +1,21 @@
 """`identify`, from start to answer, against Whisper's detector and against real time."""
 
-import importlib.util
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
 from benchmarks.material import Material
+from benchmarks.peers import forced_error, read_posteriors, shared_languages, whisper_command
 from benchmarks.timing import PHONOLID, Row, command_usage, second_core
-from phonolid.base.errors import PhonolidError
 from phonolid.system.bundle import DEFAULT_MODEL
 
 _IDENTIFY = [*PHONOLID, "identify"]
-_CLIPS = 569
+_CLIPS, _SHORT_SECONDS, _LONG_CLIPS = 569, 6.5, 300
 _NEURAL_MODEL = f"{DEFAULT_MODEL}-neural"
-_PEERS = {DEFAULT_MODEL: "openai/whisper-tiny", _NEURAL_MODEL: "openai/whisper-base"}
+_PEERS = {DEFAULT_MODEL: "tiny", _NEURAL_MODEL: "base"}
 _FILES_FROM_PYTHON = """
 import sys, pathlib, phonolid
 identifier = phonolid.load()
@@ -57,24 +57,32 @@ def _warm(material: Material, model: str = DEFAULT_MODEL) -> Path:
     return folder
 
 
-def _converted(material: Material, peer: str) -> Path:
-    folder = material.folder / Path(peer).name
-    converter = [sys.executable, "-m", "ctranslate2.converters.transformers", "--model", peer]
-    command_usage([*converter, "--output_dir", folder, "--quantization", "int8", "--copy_files", "tokenizer.json"])
-    return folder
+def _against_whisper(material: Material, model: str, runtime: str, is_long: bool = False) -> Row:
+    """Each side reads the same 16 kHz files, and has its default settings. Whisper pads every clip to 30 s."""
+    our_output, their_output = material.folder / "ours.jsonl", material.folder / "theirs.jsonl"
+    detector = whisper_command(_PEERS[model], runtime, their_output)
+    command_usage([*detector, *_warm(material, model).rglob("*.wav")])
+    clips, count = (material.joined(30), _LONG_CLIPS) if is_long else (material.shortened(_SHORT_SECONDS), _CLIPS)
+    folder, seconds = material.write(f"peer-{count}", clips, count)
+    our_output.unlink(missing_ok=True)
+    ours = command_usage([*_IDENTIFY, "--model", model, folder, "--output", our_output])
+    theirs = command_usage([*detector, *folder.rglob("*.wav")])
+    utterances = [utterance for utterance, _ in clips[:count]]  # a clip that is repeated counts once
+    sides = [read_posteriors(output)[: len(utterances)] for output in (our_output, their_output)]
+    languages = shared_languages(*sides)
+    errors = " against ".join(forced_error(side, utterances, languages) for side in sides)
+    return Row(
+        theirs.seconds / ours.seconds,
+        f"Whisper {_PEERS[model]} in {runtime}, {count} clips of {seconds / count:.1f} s: "
+        f"{seconds / ours.seconds:.0f} against {seconds / theirs.seconds:.1f} × real time ({ours}; {theirs}); "
+        f"error in % among {len(languages)} languages: {errors}",
+    )
 
 
-def _against_whisper(material: Material, model: str, runtime: str) -> Row:
-    if not all(map(importlib.util.find_spec, ["transformers", "faster_whisper"])):
-        raise PhonolidError("Whisper's detector needs `utils/setup.sh benchmark`.")
-    peer = _PEERS[model]
-    weights = _converted(material, peer) if runtime == "faster-whisper" else peer
-    detector: list[str | Path] = [sys.executable, Path(__file__).with_name("whisper_detector.py"), runtime, weights]
-    command_usage([*detector, _warm(material, model)])
-    folder, seconds = material.files(_CLIPS)
-    ours, theirs = command_usage([*_IDENTIFY, "--model", model, folder]), command_usage([*detector, folder])
-    speeds = f"{seconds / ours.seconds:.0f} against {seconds / theirs.seconds:.1f} × real time"
-    return Row(theirs.seconds / ours.seconds, f"{peer} in {runtime}, {_CLIPS} WAV files: {speeds} ({ours}; {theirs})")
+def _first_run(material: Material) -> Row:
+    folder, cache = _warm(material), tempfile.mkdtemp(dir=material.folder)
+    first, again = (command_usage(["env", f"NUMBA_CACHE_DIR={cache}", *_IDENTIFY, folder]) for _ in range(2))
+    return Row(again.seconds / first.seconds, f"the speed of a later run, on one file: {first} against {again}")
 
 
 def _files(material: Material, command: Sequence[str], count: int = 1000, suffix: str = "wav") -> Row:
@@ -110,9 +118,11 @@ def _polled(material: Material, seconds: int, calls: int = 200) -> Row:
 ROWS: dict[str, Callable[[Material], Row]] = {
     "identify": partial(_against_whisper, model=DEFAULT_MODEL, runtime="Transformers"),
     "identify_int8": partial(_against_whisper, model=DEFAULT_MODEL, runtime="faster-whisper"),
+    "identify_int8_30s": partial(_against_whisper, model=DEFAULT_MODEL, runtime="faster-whisper", is_long=True),
     "identify_neural": partial(_against_whisper, model=_NEURAL_MODEL, runtime="Transformers"),
     "identify_neural_int8": partial(_against_whisper, model=_NEURAL_MODEL, runtime="faster-whisper"),
     "identify_cold": partial(_files, command=_IDENTIFY, count=1),
+    "identify_first": _first_run,
     "identify_wav": partial(_files, command=_IDENTIFY),
     "identify_mp3": partial(_files, command=_IDENTIFY, suffix="mp3"),
     "identify_python": partial(_files, command=[sys.executable, "-c", _FILES_FROM_PYTHON]),

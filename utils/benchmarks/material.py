@@ -4,6 +4,8 @@ import itertools
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -23,10 +25,17 @@ from phonolid.recipe.stages.s2_recognisers.gmm_hmm import Monophones
 
 ROOT = Path(__file__).resolve().parents[2]
 WAV_RATE = 16000
+Clip = tuple[Utterance, np.ndarray]
+
+
+def read_clips(folders: Sequence[Path]) -> list[Clip]:
+    """The audio of some data directories."""
+    return list(read_whole([u for folder in folders for u in Selection(folder).read()], WAV_RATE))
 
 
 class Material:
-    def __init__(self, config: Path | None) -> None:
+    def __init__(self, config: Path | None, speech: Sequence[Path] = ()) -> None:
+        self._speech = speech
         has_open14 = (ROOT / "exp/open14/results.tsv").exists()
         self.config = config or ROOT / "conf" / ("open14.yaml" if has_open14 else "demo.yaml")
         self._scratch = tempfile.TemporaryDirectory(prefix="phonolid-benchmark-")
@@ -46,9 +55,7 @@ class Material:
     def steps(self) -> dict[str, Any]:
         """By folder, within the experiment's."""
         if not (ROOT / "exp" / self.config.stem / "results.tsv").exists():
-            subprocess.run(
-                [*PHONOLID, "run", "--config", self.config, "--stop-stage", "2"], stdout=sys.stderr, check=True
-            )
+            self._run_until(2)
         plan = plan_recipe(load_experiment(self.config), Sources())
         return {"/".join(step.folder.parts[2:]): step for step in plan.steps}
 
@@ -74,14 +81,40 @@ class Material:
         return features[: np.searchsorted(np.cumsum(list(map(len, features))), 100 * seconds) + 1]
 
     @cached_property
-    def clips(self) -> list[tuple[Utterance, np.ndarray]]:
-        """The first test set's audio."""
-        subsets = self.settings.subsets(self.settings.test[:1])
-        return list(read_whole([u for s in subsets for u in Selection(s.folder, s.languages).read()], WAV_RATE))
+    def clips(self) -> list[Clip]:
+        """The speech that was asked for, or else the first test set's; shuffled."""
+        if self._speech:
+            clips = read_clips(self._speech)
+        else:
+            subsets = self.settings.subsets(self.settings.test[:1])
+            if not all(subset.folder.is_dir() for subset in subsets):
+                self._run_until(0)
+            clips = list(read_whole([u for s in subsets for u in Selection(s.folder, s.languages).read()], WAV_RATE))
+        return [clips[n] for n in np.random.default_rng(0).permutation(len(clips))]
+
+    def shortened(self, mean_seconds: float) -> list[Clip]:
+        """If the clips are longer than that on average, all lose the same share of their end."""
+        share = mean_seconds * WAV_RATE / np.mean([len(samples) for _, samples in self.clips])
+        return [(utterance, samples[: round(share * len(samples))]) for utterance, samples in self.clips]
+
+    def joined(self, seconds: int) -> list[Clip]:
+        """Each language's clips end to end, cut to just that length."""
+        by_language = defaultdict(list)
+        for utterance, samples in sorted(self.clips, key=lambda clip: clip[0].group):
+            by_language[utterance.language].append((utterance, samples))
+        size, cuts = seconds * WAV_RATE, []
+        for clips in by_language.values():
+            speech, ends = np.concatenate([s for _, s in clips]), np.cumsum([len(s) for _, s in clips])
+            starts = range(0, len(speech) - size + 1, size)
+            cuts += [(clips[np.searchsorted(ends, at, "right")][0], speech[at : at + size]) for at in starts]
+        return cuts
 
     def files(self, count: int, suffix: str = "wav") -> tuple[Path, float]:
-        """A folder of `LANGUAGE/SPEAKER/file`, with clips repeated if there are too few; and its seconds of audio."""
-        folder, chosen = self.folder / f"{count}-{suffix}", list(itertools.islice(itertools.cycle(self.clips), count))
+        return self.write(f"{count}-{suffix}", self.clips, count, suffix)
+
+    def write(self, name: str, clips: Sequence[Clip], count: int, suffix: str = "wav") -> tuple[Path, float]:
+        """A folder of `LANGUAGE/SPEAKER/NUMBER`, with clips repeated if there are too few; and its seconds of audio."""
+        folder, chosen = self.folder / name, list(itertools.islice(itertools.cycle(clips), count))
         for n, (utterance, samples) in enumerate(chosen) if not folder.exists() else ():
             path = folder / str(utterance.language) / utterance.group / f"{n}.{suffix}"
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -98,3 +131,7 @@ class Material:
                 while file.frames < hours * 3600 * WAV_RATE:
                     file.write(next(clips))
         return path
+
+    def _run_until(self, stage: int) -> None:
+        command: list[str | Path] = [*PHONOLID, "run", "--config", self.config, f"--stop-stage={stage}"]
+        subprocess.run(command, stdout=sys.stderr, check=True)

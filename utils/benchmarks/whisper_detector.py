@@ -1,18 +1,18 @@
-"""The peer: Whisper's own language detector. `python whisper_detector.py RUNTIME MODEL FOLDER`
+"""The peer: Whisper's own language detector. `python whisper_detector.py RUNTIME MODEL OUTPUT FILE...`
 
-It prints each WAV file with its language, chosen among open14's, from the 8 kHz band.
+It hears each file at 16 kHz, and writes its posteriors as `identify --output` would.
 """
 
+import json
 import sys
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 import soundfile
 import soxr
 
-LANGUAGES = ["ar", "de", "en", "es", "et", "fa", "fr", "it", "ja", "nl", "ru", "sv", "tr", "zh"]
-Detector = Callable[[np.ndarray], str]
+RATE = 16000
+Detector = Callable[[np.ndarray], dict[str, float]]
 
 
 def in_transformers(name: str) -> Detector:
@@ -22,14 +22,14 @@ def in_transformers(name: str) -> Detector:
     torch.set_num_threads(1)
     model = transformers.WhisperForConditionalGeneration.from_pretrained(name).eval()
     extractor = transformers.WhisperFeatureExtractor()
-    tokens = [model.generation_config.lang_to_id[f"<|{language}|>"] for language in LANGUAGES]
+    tokens = {token.strip("<|>"): number for token, number in model.generation_config.lang_to_id.items()}
     start = torch.tensor([[model.generation_config.decoder_start_token_id]])
 
-    def detect(samples: np.ndarray) -> str:
+    def detect(samples: np.ndarray) -> dict[str, float]:
         with torch.inference_mode():
-            features = extractor(samples, sampling_rate=16000, return_tensors="pt").input_features
-            logits = model(features, decoder_input_ids=start, use_cache=False).logits[0, -1, tokens]
-        return LANGUAGES[int(logits.argmax())]
+            features = extractor(samples, sampling_rate=RATE, return_tensors="pt").input_features
+            logits = model(features, decoder_input_ids=start, use_cache=False).logits[0, -1, list(tokens.values())]
+        return dict(zip(tokens, logits.softmax(0).tolist(), strict=True))
 
     return detect
 
@@ -41,14 +41,17 @@ def in_faster_whisper(folder: str) -> Detector:
     from faster_whisper import WhisperModel
 
     model = WhisperModel(folder, "cpu", compute_type="int8", cpu_threads=1)
-    return lambda samples: max(LANGUAGES, key=dict(model.detect_language(samples)[2]).__getitem__)
+    return lambda samples: dict(model.detect_language(samples)[2])
 
 
-def main(runtime: str, model: str, folder: str) -> None:
+def main(runtime: str, model: str, output: str, *paths: str) -> None:
     detect = {"Transformers": in_transformers, "faster-whisper": in_faster_whisper}[runtime](model)
-    for path in sorted(Path(folder).rglob("*.wav")):
-        samples, rate = soundfile.read(path, dtype="float32")
-        print(path, detect(soxr.resample(soxr.resample(samples, rate, 8000), 8000, 16000)), sep="\t")
+    with open(output, "w") as lines:
+        for path in paths:
+            samples, rate = soundfile.read(path, dtype="float32")
+            posteriors = detect(samples if rate == RATE else soxr.resample(samples, rate, RATE))
+            posteriors["jv"] = posteriors.pop("jw")  # Whisper's code for Javanese is not ISO's
+            print(json.dumps({"file": path, "posteriors": posteriors}), file=lines)
 
 
 if __name__ == "__main__":
