@@ -1,3 +1,4 @@
+import weakref
 import zipfile
 
 import numpy as np
@@ -11,3 +12,9 @@ def test_only_arrays_that_shrink_well_are_deflated(tmp_path):
     with zipfile.ZipFile(tmp_path / "a.zip") as archive:
         assert [archive.getinfo(f"{n}.npy").compress_type for n in (0, 1)] == [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED]
     assert all(map(np.array_equal, storage.load(tmp_path / "a.zip"), arrays))
+
+
+def test_loaded_arrays_are_freed_with_their_last_user(tmp_path):
+    storage.save(tmp_path / "a.zip", [np.ones(3)])
+    loaded = weakref.ref(storage.load(tmp_path / "a.zip")[0])
+    assert loaded() is None

@@ -12,8 +12,9 @@ THREADS_VARIABLE = "PHONOLID_THREADS"
 
 
 def collect_garbage_seldom() -> None:
-    """Python's collections walk every module that is imported and every row of a large table, again and again."""
-    gc.set_threshold(50_000, 20, 1000)
+    """Python's full collections walk every row of a large table, again and again as it grows."""
+    young, middle, _ = gc.get_threshold()
+    gc.set_threshold(young, middle, 1000)
 
 
 def reuse_freed_memory() -> None:

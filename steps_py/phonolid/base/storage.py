@@ -1,6 +1,7 @@
 """Store fitted parts as a zip of JSON and NumPy arrays. Loading runs no code from the file."""
 
 import dataclasses
+import functools
 import json
 import zipfile
 import zlib
@@ -83,25 +84,27 @@ def load(path: Path) -> Any:
 
 
 def rebuild(index: Any, archive: zipfile.ZipFile) -> Any:
-    arrays: dict[int, np.ndarray] = {}
+    @functools.cache
+    def array(number: int) -> np.ndarray:
+        with archive.open(f"{number}.npy") as file:
+            return np.lib.format.read_array(file, allow_pickle=False)
 
-    def build(node: Any) -> Any:
-        if isinstance(node, list):
-            return tuple(map(build, node))
-        if not isinstance(node, dict):
-            return node
-        if "array" in node:
-            if node["array"] not in arrays:
-                with archive.open(f"{node['array']}.npy") as file:
-                    arrays[node["array"]] = np.lib.format.read_array(file, allow_pickle=False)
-            return arrays[node["array"]]
-        fields = {name: build(field) for name, field in node["fields"].items()}
-        if "class" not in node:
-            return fields
-        stored = _by_name[node["class"]]
-        return stored.cls(**{stored.attributes[name]: field for name, field in fields.items()})
+    return _build(index, array)
 
-    return build(index)
+
+def _build(node: Any, array: Callable[[int], np.ndarray]) -> Any:
+    """Not a closure: one that calls itself is a cycle, which would keep the arrays until a garbage collection."""
+    if isinstance(node, list):
+        return tuple(_build(item, array) for item in node)
+    if not isinstance(node, dict):
+        return node
+    if "array" in node:
+        return array(node["array"])
+    fields = {name: _build(field, array) for name, field in node["fields"].items()}
+    if "class" not in node:
+        return fields
+    stored = _by_name[node["class"]]
+    return stored.cls(**{stored.attributes[name]: field for name, field in fields.items()})
 
 
 def _flatten(value: Any, number_of: Callable[[np.ndarray], int]) -> Any:
