@@ -5,6 +5,8 @@ from typing import Any
 
 import click
 
+from phonolid.base.defaults import DEFAULT_MODEL
+
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -36,7 +38,7 @@ priors = click.option(
     help="Answers that are not named share the rest. 'equal' gives all languages the same prior.",
 )
 model = click.option(
-    "--model", default="world", show_default=True, metavar="BUNDLE", help="A bundle, or a shipped model's name."
+    "--model", default=DEFAULT_MODEL, show_default=True, metavar="BUNDLE", help="A bundle, or a shipped model's name."
 )
 channel = click.option("--channel", type=click.IntRange(0), metavar="N", help="Use only this channel, counted from 0.")
 jobs = click.option("--jobs", "-j", type=click.IntRange(1), metavar="N", help="Cores to use.  [default: all]")

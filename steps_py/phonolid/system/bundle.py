@@ -7,6 +7,7 @@ import zlib
 from pathlib import Path
 
 from phonolid.base import storage
+from phonolid.base.defaults import DEFAULT_MODEL as DEFAULT_MODEL
 from phonolid.base.errors import PhonolidError, suggest
 from phonolid.models.parts import Backend, Scorer, find_parts
 from phonolid.system.model import Model
@@ -15,7 +16,6 @@ FORMAT = 2
 """Format 2 only adds fields, which have defaults, so format 1 opens as it is."""
 LARGEST_BUNDLE = 8 << 30
 SHIPPED = Path(__file__).parents[1] / "shipped"
-DEFAULT_MODEL = "world"
 _UNPACKING = zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, MemoryError
 _DAMAGE = *_UNPACKING, LookupError, TypeError, ValueError
 

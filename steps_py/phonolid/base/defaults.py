@@ -1,0 +1,3 @@
+"""Defaults that the commands' help shows, and so must be quick to import."""
+
+DEFAULT_MODEL = "world"
