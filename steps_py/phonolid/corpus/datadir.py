@@ -16,6 +16,8 @@ from phonolid.base.errors import PhonolidError, refuse
 from phonolid.base.tables import canonical, read_keyed, read_records
 
 Table = dict[str, tuple[int, str]]
+_NO_ENTRY = 0, ""
+_UNSAFE_IN_ID = re.compile(r"[\s\x00-\x1f\x7f\ud800-\udfff]+")
 NAME_PATTERN = r"\w[\w.-]{0,99}"
 """What a data directory that we name may be called."""
 
@@ -86,9 +88,11 @@ def inspect_data_dir(
         if source := sources.get(recording):
             if channel is not None and source.channel is None:
                 source = source._replace(channel=channel)
-            labels = languages[number], speakers[number] if speakers[number] in named else None, texts[number]
-            span = recording if segmented else None, start, end
-            utterances.append(Utterance(key, source, *labels, *span, f"{prefix}{number}"))
+            speaker, origin = speakers[number] if speakers[number] in named else None, f"{prefix}{number}"
+            whole = recording if segmented else None
+            utterances.append(
+                Utterance(key, source, languages[number], speaker, texts[number], whole, start, end, origin)
+            )
     return utterances
 
 
@@ -114,7 +118,7 @@ def _parse_segment(value: str) -> tuple[str, float, float | None, int | None]:
     fields = value.split()
     try:
         start, end = float(fields[1]), float(fields[2])
-        (channel,) = map(int, fields[3:]) if fields[3:] else (None,)
+        (channel,) = map(int, fields[3:]) if len(fields) > 3 else (None,)
     except (ValueError, IndexError):
         raise ValueError(f"'{value}' is not 'recording start end [channel]'. Write seconds like 1.25.") from None
     if not (start >= 0 and (start < end < math.inf or end == -1) and (channel or 0) >= 0):
@@ -126,23 +130,28 @@ def _per_utterance(
     path: Path, word: str | None, index_path: Path, index: Table, problems: list[str]
 ) -> list[str | None]:
     """An optional table's values, by line of the index. With `word`, every utterance needs a value of one word."""
-    size = 1 + max((number for number, _ in index.values()), default=0)
+    size = 1 + next(reversed(index.values()), _NO_ENTRY)[0]
     values: list[str | None] = [None] * size
     if not path.is_file():
         return values
-    lines = array("q", [0]) * size
-    for number, key, value in read_records(path):
-        if (entry := index.get(key := canonical(key))) is None:
+    lines, words = array("q", [0]) * size, dict[str, str]()
+    in_order = itertools.chain(index.items(), itertools.repeat(("", _NO_ENTRY)))
+    for (number, key, value), (expected, (at, _)) in zip(read_records(path), in_order, strict=False):
+        if key != expected:  # tables mostly share their order, and a look-up among millions is slow
+            at, _ = index.get(key := canonical(key), _NO_ENTRY)
+        if not at:
             problems.append(f"{path}:{number}: '{key}' has no audio. Add it to {index_path.name} or remove this line.")
-        elif lines[entry[0]]:
-            problems.append(f"{path}:{number}: '{key}' is already on line {lines[entry[0]]}. Keep one of them.")
+        elif lines[at]:
+            problems.append(f"{path}:{number}: '{key}' is already on line {lines[at]}. Keep one of them.")
         else:
-            lines[entry[0]] = number
-            if word and len(value.split()) != 1:
+            lines[at] = number
+            if not word:
+                values[at] = canonical(value) or None
+            elif value in words or len(value.split()) == 1:
+                values[at] = words.get(value) or words.setdefault(value, canonical(value))
+            else:
                 problems.append(f"{path}:{number}: '{key}' needs one {word}, without spaces, but has '{value}'.")
-            elif value:
-                values[entry[0]] = sys.intern(canonical(value)) if word else canonical(value)
-    if word:
+    if word and size - lines.count(0) < len(index):
         problems += [
             f"{index_path}:{number}: '{key}' has no {word}. Add it to {path.name}."
             for key, (number, _) in index.items()
@@ -164,7 +173,7 @@ def case_clashes(path: Path, languages: Iterable[str | None]) -> list[str]:
 
 def safe_id(name: str) -> str:
     """A key for Kaldi's tables: no white space or control characters."""
-    return re.sub(r"[\s\x00-\x1f\x7f\ud800-\udfff]+", "_", canonical(name.strip()))
+    return _UNSAFE_IN_ID.sub("_", canonical(name.strip()))
 
 
 def with_unique_ids(utterances: Sequence[Utterance]) -> list[Utterance]:

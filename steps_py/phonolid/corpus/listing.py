@@ -140,7 +140,7 @@ class Listing:
         language, speaker = (safe_id(cells.get(role, "")) or None for role in ("language", "speaker"))
         channel = _channel(cells["channel"]) if "channel" in cells else None
         start, end = _span(cells)
-        name = safe_id(Path(file).stem + ("" if channel is None else f"-{channel}"))
+        name = safe_id(os.path.splitext(os.path.basename(file))[0] + ("" if channel is None else f"-{channel}"))
         recording = name if start or end else None
         made_up = "-".join(filter(None, [speaker, language, name, recording and f"{round(start * 1000):08d}"]))
         key, source = safe_id(cells.get("id", made_up)), Source(file, channel)
@@ -148,14 +148,18 @@ class Listing:
         return Row(cells["path"], utterance, split=cells.get("split"))
 
     def _locate(self, cell: str) -> str:
-        slashed = cell.replace("\\", "/")
-        # Some systems store accents as separate characters, so a table and a disk may disagree.
-        for spelling in dict.fromkeys([cell, *(unicodedata.normalize(form, slashed) for form in ("NFC", "NFD"))]):
+        for spelling in _spellings(cell):
             for folder in self._folders:
                 if os.path.isfile(file := os.path.join(folder, os.path.expanduser(spelling))):
                     return os.path.abspath(file)
         start = self._audio_dir or "the table's folder, or from --audio-dir"
         raise ValueError(f"there is no file '{cell}'. Correct the path. Relative paths start from {start}.")
+
+
+def _spellings(path: str) -> Iterator[str]:
+    """Some systems store accents as separate characters, so a table and a disk may disagree."""
+    yield path
+    yield from (unicodedata.normalize(form, path.replace("\\", "/")) for form in ("NFC", "NFD"))
 
 
 def _failed(cells: Cells, origin: str, problem: str) -> Row:
@@ -185,7 +189,7 @@ def _columns(path: Path, header: tuple[str, ...]) -> tuple[dict[str, int], list[
 
 def _span(cells: Cells) -> tuple[float, float | None]:
     """A duration marks a segment only beside a start. Alone, it describes the file."""
-    start = _seconds(cells.get("start", "0"))
+    start = _seconds(cells["start"]) if "start" in cells else 0.0
     if cells.get("end", "-1") == "-1":
         duration = _seconds(cells["duration"]) if {"start", "duration"} <= cells.keys() else 0
         return start, start + duration if duration else None
