@@ -3,7 +3,6 @@
 import io
 import itertools
 import json
-import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -17,7 +16,7 @@ from benchmarks.timing import PHONOLID, Row, command_usage, second_core
 from phonolid.base.files import write_lines
 from phonolid.identify.result import Result
 
-_MILLION, _FILES, _SILENT_SECONDS = 1_000_000, 100_000, 10
+_MILLION, _FILES = 1_000_000, 100_000
 
 
 def _labelled_folder(material: Material, minutes: float) -> Path:
@@ -47,15 +46,13 @@ def _rate(arguments: list[str | Path], count: int, lines: str) -> Row:
 
 
 def _silent_files(material: Material, count: int) -> list[Path]:
-    """Distinct WAV files. The `data` commands read only their headers, so the samples are holes in the file system."""
-    whole = io.BytesIO()
-    soundfile.write(whole, np.zeros(_SILENT_SECONDS * WAV_RATE), WAV_RATE, format="WAV")
-    header, size = whole.getvalue()[:1024], len(whole.getvalue())
+    """Distinct WAV files of 0.1 s. The `data` commands read only their headers."""
+    wav = io.BytesIO()
+    soundfile.write(wav, np.zeros(WAV_RATE // 10), WAV_RATE, format="WAV")
     paths = [material.folder / "silent" / str(n // 1000) / f"{n}.wav" for n in range(count)]
     for path in itertools.filterfalse(Path.exists, paths):
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(header)
-        os.truncate(path, size)
+        path.write_bytes(wav.getvalue())
     return paths
 
 
@@ -65,7 +62,7 @@ def _data_check(material: Material, files: int = _FILES, segments: int = 1) -> R
     write_lines(folder / "utt2spk", (f"u{n:07d} s{n // 300:04d}" for n in range(count)))
     write_lines(folder / "utt2lang", (f"u{n:07d} l{n % 50}" for n in range(count)))
     if segments > 1:
-        lines = (f"u{n:07d} u{n // segments:07d} {n % segments} {n % segments}.9" for n in range(count))
+        lines = (f"u{n:07d} u{n // segments:07d} 0.0{n % segments} 0.0{n % segments}9" for n in range(count))
         write_lines(folder / "segments", lines)
     return _rate(["data", "check", folder], count, f"utterances in {files:,} files")
 
@@ -115,7 +112,7 @@ ROWS: dict[str, Callable[[Material], Row]] = {
     "info": _info,
     "data_check": _data_check,
     "data_check_small": lambda material: _data_check(material, 1000),
-    "data_check_segments": lambda material: _data_check(material, segments=_SILENT_SECONDS),
+    "data_check_segments": lambda material: _data_check(material, segments=_MILLION // _FILES),
     "data_import": _data_import,
     "evaluate": _evaluate,
     "evaluate_small": lambda material: _evaluate(material, 1000),

@@ -1,22 +1,38 @@
-"""The recipe on much more data, with open14's recognisers. The ratio is 1 if time grows in step with the data."""
+"""The recipe on ten times the data, with the shipped recognisers. The ratio is 1 if time grows in step with the data.
 
-import itertools
-import shutil
+The utterances are overlapping stretches of the same audio, with made-up labels: only time and memory mean anything.
+"""
+
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 import soundfile
 
-from benchmarks.material import ROOT, WAV_RATE, Material
+from benchmarks.material import WAV_RATE, Material
 from benchmarks.timing import PHONOLID, Row, Usage, command_usage
-from phonolid.base.errors import PhonolidError
-from phonolid.base.files import write_lines
+from phonolid.base.files import remove, write_lines
 
-_LANGUAGES, _SEGMENT_SECONDS, _SEGMENTS_PER_RECORDING = 50, 1.5, 400
+_EXPERIMENT = Path("exp/benchmark_scale")
+_SEGMENTS_PER_RECORDING = 100
+_PARTS = """
+recognisers:
+  en: {kind: bundled, name: en}
+  zh: {kind: bundled, name: zh}
+  fa: {kind: bundled, name: fa}
+  multi: {kind: bundled, name: multi}
+  network: {kind: bundled}
+tokenizers:
+  en: {recogniser: en, durations: true}
+  zh: {recogniser: zh, durations: true}
+  fa: {recogniser: fa, durations: true}
+  multi: {recogniser: multi, durations: true}
+  en_talm: {recogniser: en, grammar: talm}
+  network: {recogniser: network, counts: expected}
+"""
 _PERTURBED = """
-data:
-  copies: {{of: [train, dev], augment: {copies}}}
-train: copies
+data: {{original: {folder}/train, train: {{of: original, augment: {copies}}}, test: {folder}/test}}
+train: train
 test: test
 systems:
   prlm_gaussian: {{tokenizers: [en, zh, fa, multi], backend: gaussian}}
@@ -24,11 +40,9 @@ systems:
   best: {{tokenizers: network, scorer: lda}}
 """
 _SHORT = """
-data:
-  many: {folder}/train
-  few: {folder}/test
-train: many
-test: few
+data: {{train: {folder}/train, test: {folder}/test}}
+train: train
+test: test
 folds: 3
 systems:
   prlm_gaussian: {{tokenizers: en, backend: gaussian}}
@@ -36,47 +50,49 @@ systems:
 """
 
 
-def _run(material: Material, text: str) -> Usage:
-    if material.config.stem != "open14":
-        raise PhonolidError("it needs exp/open14.")
-    config = material.folder / "scale.yaml"
-    config.write_text(f"base: {ROOT / 'conf/open14.yaml'}\n{text}")
-    try:
-        return command_usage([*PHONOLID, "run", "--config", config], 2)
-    finally:
-        shutil.rmtree("exp/scale", ignore_errors=True)
-
-
-def _more_speech(material: Material) -> Row:
-    small, large = (_run(material, _PERTURBED.format(copies=copies)) for copies in (1, 10))
-    return Row(10 * small.seconds / large.seconds, f"ten perturbed copies of train and dev: {large}; one: {small}")
-
-
-def _short_utterances(material: Material, count: int) -> Usage:
-    """Overlapping stretches of one long file, with made-up labels: only the time and the memory mean anything."""
-    folder, random = material.folder / f"short-{count}", np.random.default_rng(0)
+def _corpus(material: Material, count: int, seconds: float, languages: int) -> Path:
+    """A folder with the data directories `train`, of `count` utterances, and `test`."""
+    folder, random = material.folder / f"scale-{count}-{seconds}", np.random.default_rng(0)
     audio = np.concatenate([samples for _, samples in material.clips])
     folder.mkdir()
-    soundfile.write(folder / "0.wav", audio, WAV_RATE)
-    for name, size in {"train": count, "test": count // 20}.items():
-        recordings = range(size // _SEGMENTS_PER_RECORDING + 1)
-        for n in itertools.filterfalse(lambda n: (folder / f"{n}.wav").exists(), recordings):
-            (folder / f"{n}.wav").symlink_to("0.wav")
-        starts = random.uniform(0, len(audio) / WAV_RATE - _SEGMENT_SECONDS, size)
+    soundfile.write(folder / "audio.wav", audio, WAV_RATE)
+    for name, size in {"train": count, "test": max(count // 20, languages)}.items():
+        recordings = [f"{name}{n}" for n in range(-(-size // _SEGMENTS_PER_RECORDING))]
+        for recording in recordings:
+            (folder / f"{recording}.wav").symlink_to("audio.wav")
+        starts = random.uniform(0, len(audio) / WAV_RATE - seconds, size)
         segments = (
-            f"u{n} r{n // _SEGMENTS_PER_RECORDING} {at:.2f} {at + _SEGMENT_SECONDS:.2f}" for n, at in enumerate(starts)
+            f"{name}-{n} {recordings[n // _SEGMENTS_PER_RECORDING]} {at:.2f} {at + seconds:.2f}"
+            for n, at in enumerate(starts)
         )
-        write_lines(folder / name / "wav.scp", (f"r{n} {folder}/{n}.wav" for n in recordings))
+        write_lines(folder / name / "wav.scp", (f"{recording} {folder}/{recording}.wav" for recording in recordings))
         write_lines(folder / name / "segments", segments)
-        write_lines(folder / name / "utt2lang", (f"u{n} l{n % _LANGUAGES}" for n in range(size)))
-        write_lines(folder / name / "utt2spk", (f"u{n} {name}{n % (size // 10)}" for n in range(size)))
-    return _run(material, _SHORT.format(folder=folder))
+        write_lines(folder / name / "utt2lang", (f"{name}-{n} l{n % languages}" for n in range(size)))
+        write_lines(folder / name / "utt2spk", (f"{name}-{n} {name}{n % (6 * languages)}" for n in range(size)))
+    return folder
 
 
-def _more_utterances(material: Material) -> Row:
-    small, large = (_short_utterances(material, count) for count in (10_000, 100_000))
+def _run(material: Material, text: str) -> Usage:
+    config = material.folder / f"{_EXPERIMENT.name}.yaml"
+    config.write_text(_PARTS + text)
+    try:
+        remove(_EXPERIMENT)
+        return command_usage([*PHONOLID, "run", "--config", config], 2)
+    finally:
+        remove(_EXPERIMENT)
+
+
+def _more_speech(material: Material, minutes: int = 30) -> Row:
+    folder = _corpus(material, 10 * minutes, seconds=6, languages=14)
+    small, large = (_run(material, _PERTURBED.format(folder=folder, copies=copies)) for copies in (1, 10))
+    return Row(10 * small.seconds / large.seconds, f"ten perturbed copies of {minutes} minutes: {large}; one: {small}")
+
+
+def _more_utterances(material: Material, count: int = 2500) -> Row:
+    folders = (_corpus(material, size, seconds=1.5, languages=50) for size in (count, 10 * count))
+    small, large = (_run(material, _SHORT.format(folder=folder)) for folder in folders)
     return Row(
-        10 * small.seconds / large.seconds, f"100,000 utterances in {_LANGUAGES} languages: {large}; 10,000: {small}"
+        10 * small.seconds / large.seconds, f"{10 * count:,} utterances in 50 languages: {large}; {count:,}: {small}"
     )
 
 
