@@ -36,7 +36,7 @@ def install(extras: list[str]) -> None:
     wanted = {
         "root": str(ROOT),
         "project": hashlib.sha256((ROOT / "pyproject.toml").read_bytes()).hexdigest(),
-        "extras": sorted({*extras, *before.get("extras", [])}),
+        "extras": sorted({"recipe", *extras, *before.get("extras", [])}),
     }
     if before == wanted and PYTHON.exists():
         return
@@ -46,7 +46,7 @@ def install(extras: list[str]) -> None:
     if is_broken:
         venv.create(ENVIRONMENT, clear=True, symlinks=True)
     UNFINISHED.touch()
-    target = f".[{','.join(wanted['extras'])}]" if wanted["extras"] else "."
+    target = f".[{','.join(wanted['extras'])}]"
     subprocess.run(
         [*pip_command(), "install", "--quiet", "--disable-pip-version-check", "--editable", target],
         cwd=ROOT,
