@@ -1,6 +1,6 @@
 """Find the narrowest beam at which Kaldi's phones identify languages as well as those of the exact search.
 
-Each side's phones train and test their own bigram models, by cross-validation within training speech.
+Each side has bigram models that are trained and tested on its phones, by cross-validation within training speech.
 """
 
 import itertools

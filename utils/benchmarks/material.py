@@ -65,21 +65,6 @@ class Material:
         steps = [step for step in self.steps.values() if type(step) is Monophones]
         return sorted(steps, key=lambda step: abs(len(step.load().phones) - 50))
 
-    def features(self, names: tuple[str, ...]) -> list[tuple[str, np.ndarray]]:
-        """The language and features of each chunk, shuffled."""
-        chunks = []
-        for subset in self.settings.subsets(names):
-            labels, features = (
-                self.steps[f"data/{subset.name}/labels"].read(),
-                self.steps[f"features/{subset.full_name}"],
-            )
-            chunks += [(labels[i.utterance].language, s.features) for i, s in features.read_all() if i.frames]
-        return [chunks[n] for n in np.random.default_rng(0).permutation(len(chunks))]
-
-    def test_features(self, seconds: float) -> list[np.ndarray]:
-        features = [matrix for _, matrix in self.features(self.settings.test[:1])]
-        return features[: np.searchsorted(np.cumsum(list(map(len, features))), 100 * seconds) + 1]
-
     @cached_property
     def clips(self) -> list[Clip]:
         """The speech that was asked for, or else the first test set's; shuffled."""
