@@ -50,35 +50,33 @@ class EncoderTokenizer:
             )
         return encoder
 
-    def relocatable(self) -> "EncoderTokenizer":
+    def relocatable(self) -> EncoderTokenizer:
         """A bundle holds no absolute path: a folder is then looked for by its name."""
         name = Path(self.settings.model).name if os.path.isabs(self.settings.model) else self.settings.model
         return EncoderTokenizer(self.recogniser, self.settings.model_copy(update={"model": name}), self.checksum)
 
     def tokenize(self, chunks: Sequence[Speech], is_speech: Sequence[np.ndarray] = ()) -> TokenStats:
         """For each layer, the sums of its frames and of their distance from their mean; then the language head's
-        posteriors and state, weighted by length. `is_speech` saves running a recogniser that has just seen the chunks.
+        posteriors, weighted by length. `is_speech` saves running the recogniser, if it has just decoded these chunks.
         """
         verdicts = is_speech or [self.recogniser.forward(chunk.features).is_speech for chunk in chunks]
         firsts = np.cumsum([0, *(len(chunk.spans) for chunk in chunks)])
         sums = np.zeros((len(self.settings.layers), 2, firsts[-1], 1, 1 + self.encoder.width), np.float32)
-        posteriors = np.zeros((firsts[-1], self.encoder.languages, 1), np.float32)
-        states, seconds = np.zeros_like(sums[0, 0]), np.zeros(firsts[-1])
+        posteriors, seconds = np.zeros((firsts[-1], self.encoder.languages, 1), np.float32), np.zeros(firsts[-1])
         for first, chunk, verdict in zip(firsts, chunks, verdicts, strict=False):
             if chunk.samples is None or not verdict.any():
                 continue
             rate, frames = self.recogniser.features.sample_rate, np.flatnonzero(chunk.kept)[verdict]
             spans = [rows_during(span, verdict, STRIDE) for span in chunk.spans]
-            outputs, head = self.encoder(chunk.samples, rate, frames, spans)
+            outputs, logits = self.encoder(chunk.samples, rate, frames, spans)
             layers = np.array([unit_rms(layer)[0] for layer in outputs])
             for row, (span, steps) in enumerate(zip(chunk.spans, spans, strict=True), first):
                 if (values := layers[:, steps]).size:
                     seconds[row], sums[:, :, row, 0, 0] = verdict[span].sum() / FRAMES_PER_SECOND, values.shape[1]
                     sums[:, 0, row, 0, 1:] = values.sum(axis=1)
                     sums[:, 1, row, 0, 1:] = np.abs(values - values.mean(axis=1, keepdims=True)).sum(axis=1)
-            if head:
+            if logits is not None:
                 rows = slice(first, first + len(spans))
-                posteriors[rows, :, 0] = np.exp(log_softmax(head.logits)) * seconds[rows, None]
-                states[rows, 0] = np.insert(head.states, 0, 1, axis=1) * sums[0, 0, rows, :, 0]
+                posteriors[rows, :, 0] = np.exp(log_softmax(logits)) * seconds[rows, None]
         blocks = [*(block for layer in sums for block in layer), *[posteriors] * self.settings.language_head]
         return TokenStats([Counts((), (), tuple(blocks))], seconds, verdicts)

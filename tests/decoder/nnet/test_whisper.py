@@ -2,7 +2,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from phonolid.decoder.nnet.whisper import EncoderSettings, WhisperEncoder, merge_steps
+from phonolid.decoder.nnet.whisper import EncoderSettings, WhisperEncoder
 from phonolid.decoder.nnet.whisper_files import WhisperFiles
 from phonolid.decoder.nnet.whisper_input import SILENT_LEVEL, log_mels
 from synthetic import RATE, speak
@@ -33,7 +33,7 @@ def test_eight_bit_layers_are_near_the_exact_ones(tmp_path, dtype):
 def test_the_language_head_attends_to_each_span_and_the_silence_after(tmp_path, unrounded):
     plain, spans = write_whisper(tmp_path, 0), [slice(None), slice(0, 3), slice(50, 101)]
     encoder = WhisperEncoder(WhisperFiles(tmp_path), EncoderSettings(layers=[2], language_head=True))
-    layers, (logits, _) = encoder(SPEECH, RATE, FRAMES, spans)
+    layers, logits = encoder(SPEECH, RATE, FRAMES, spans)
     mels = np.pad(log_mels(SPEECH, RATE, FRAMES, 80), [(0, 60), (0, 0)], constant_values=SILENT_LEVEL)
     speech, silence = np.split(plain.encoder_layers(mels)[-1], [101])
     wanted = np.array([plain.language_logits(np.vstack([speech[span], silence])) for span in spans])
@@ -41,23 +41,14 @@ def test_the_language_head_attends_to_each_span_and_the_silence_after(tmp_path, 
     assert relative_error(logits, wanted) < 0.001 and relative_error(logits[::-1], wanted[[1, 1, 0]]) > 0.05
 
 
-def test_steps_merge_where_little_changes():
-    random = np.random.default_rng(0)
-    sounds = random.normal(size=(30, WIDTH)).repeat(lengths := random.integers(1, 6, 30), axis=0)
-    tokens, token_of_step = merge_steps(sounds + random.normal(0, 0.01, sounds.shape), 0.5)
-    assert len(tokens) <= lengths.sum() / 2 and set(np.diff(token_of_step)) == {0, 1}
-    assert len(merge_steps(random.normal(size=(100, WIDTH)), 0.6)[0]) == pytest.approx(60, abs=1)
-    assert relative_error(tokens[token_of_step], sounds) < 0.02
-
-
 @pytest.mark.parametrize("frames", [1, 3, 201])
 @pytest.mark.parametrize("gain", [0, 1])
-def test_merged_steps_still_give_a_row_for_each_step_and_span(tmp_path, frames, gain):
+def test_any_input_gives_a_row_for_each_step_and_span(tmp_path, frames, gain):
     write_whisper(tmp_path, 0)
-    encoder = WhisperEncoder(WhisperFiles(tmp_path), EncoderSettings(layers=[2], language_head=True, token_share=0.6))
-    (layer,), (logits, states) = encoder(gain * SPEECH, RATE, FRAMES[:frames], [slice(None), slice(0, 0)])
-    assert layer.shape == ((frames + 1) // 2, WIDTH) and len(logits) == len(states) == 2
-    assert all(np.isfinite(values).all() for values in (layer, logits, states))
+    encoder = WhisperEncoder(WhisperFiles(tmp_path), EncoderSettings(layers=[2], language_head=True))
+    (layer,), logits = encoder(gain * SPEECH, RATE, FRAMES[:frames], [slice(None), slice(0, 0)])
+    assert layer.shape == ((frames + 1) // 2, WIDTH) and len(logits) == 2
+    assert all(np.isfinite(values).all() for values in (layer, logits))
 
 
 def test_a_tone_lands_in_its_mel_band_at_any_rate_and_gain():

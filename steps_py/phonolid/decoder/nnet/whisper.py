@@ -21,10 +21,9 @@ STRIDE = 2
 _MOST_FRAMES = 3000
 _TRAILING_FRAMES = 60
 """The language head has only met speech that silence follows, and is right more often with a little of it."""
-_MERGING_ROUNDS = 8
 
 
-@storable("EncoderSettings", "model layers language_head token_share")
+@storable("EncoderSettings", "model layers language_head")
 class EncoderSettings(Settings):
     model: str = "openai/whisper-small"
     """A name on Hugging Face, or a folder."""
@@ -32,23 +31,13 @@ class EncoderSettings(Settings):
     """Counted from 1."""
     language_head: bool = False
     """Also run Whisper's own language detector, which needs every layer."""
-    token_share: float = Field(1, gt=0, le=1)
-    """Below 1, similar neighbouring steps are merged before the first layer, until about this share is left."""
-
-
-class HeadOutput(NamedTuple):
-    """One row for each span."""
-
-    logits: np.ndarray
-    """Of Whisper's languages."""
-    states: np.ndarray
-    """The decoder's, from which the logits come."""
 
 
 class Encoded(NamedTuple):
     layers: list[np.ndarray]
     """Each [steps, width], with one step for every `STRIDE` frames."""
-    head: HeadOutput | None
+    logits: np.ndarray | None
+    """[spans, Whisper's languages], from the language head."""
 
 
 class WhisperEncoder:
@@ -75,7 +64,7 @@ class WhisperEncoder:
         return digest.hexdigest()
 
     @functools.cached_property
-    def modules(self) -> tuple["_Encoder", "_LanguageHead | None"]:
+    def modules(self) -> tuple[_Encoder, _LanguageHead | None]:
         """Reading and rounding the weights takes a second, so it waits until they are needed."""
         encoder = _Encoder(self._files, self._depth, self._config["encoder_attention_heads"])
         return encoder, _LanguageHead(self._files, self._language_tokens) if self._language_tokens else None
@@ -89,29 +78,14 @@ class WhisperEncoder:
         speech_steps = -(-len(mels) // STRIDE)
         if head:
             mels = np.pad(mels, [(0, _TRAILING_FRAMES), (0, 0)], constant_values=SILENT_LEVEL)[:_MOST_FRAMES]
-        tokens, token_of_step = merge_steps(encoder.embed(mels), self._settings.token_share)
-        outputs = encoder.transform(tokens)
-        speech, silence = np.split(token_of_step, [speech_steps])
-        layers = [outputs[layer - 1][speech] for layer in self._settings.layers]
+        outputs = encoder(mels)
+        layers = [outputs[layer - 1][:speech_steps] for layer in self._settings.layers]
         if not head:
             return Encoded(layers, None)
-        masks = np.full((len(spans), len(tokens)), MASKED, np.float32)
+        masks = np.full((len(spans), len(outputs[-1])), MASKED, np.float32)
         for mask, span in zip(masks, spans, strict=True):
-            mask[speech[span]] = mask[silence] = 0
+            mask[:speech_steps][span] = mask[speech_steps:] = 0
         return Encoded(layers, head(outputs[-1], masks))
-
-
-def merge_steps(steps: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
-    """Tokens, which are the means of runs of steps; and each step's token. A run ends once enough has changed."""
-    if share == 1 or len(steps) < 2:
-        return steps, np.arange(len(steps))
-    differences = np.diff(steps / steps.std(axis=1, keepdims=True), axis=0)
-    changes = np.linalg.vecdot(differences, differences).astype(np.float64) + 1e-9
-    for _ in range(_MERGING_ROUNDS):  # no change, however large, can begin more than one token
-        changes = np.minimum(changes * (share / changes.mean()), 1)
-    token_of_step = np.cumsum(np.append(0.5, changes)).astype(int)
-    _, firsts, token_of_step, sizes = np.unique(token_of_step, True, True, True)
-    return np.add.reduceat(steps, firsts) / sizes[:, None].astype(np.float32), token_of_step
 
 
 class _Encoder:
@@ -121,14 +95,11 @@ class _Encoder:
         names = (f"encoder.layers.{n}" for n in range(depth))
         self._layers = [(SelfAttention(files, name, heads), FeedForward(files, name)) for name in names]
 
-    def embed(self, mels: np.ndarray) -> np.ndarray:
+    def __call__(self, mels: np.ndarray) -> list[np.ndarray]:
+        """Each layer's output."""
         for convolution, stride in zip(self._convolutions, (1, STRIDE), strict=True):
             mels = gelu(convolution(spliced(mels, 1, 1, stride)))
-        return mels + self._positions[: len(mels)]
-
-    def transform(self, hidden: np.ndarray) -> list[np.ndarray]:
-        """Each layer's output."""
-        outputs = []
+        hidden, outputs = mels + self._positions[: len(mels)], []
         for attention, feed_forward in self._layers:
             hidden = hidden + attention(hidden)
             hidden += feed_forward(hidden)
@@ -156,11 +127,10 @@ class _LanguageHead:
             for name in (f"decoder.layers.{n}" for n in range(config["decoder_layers"]))
         ]
 
-    def __call__(self, last_layer: np.ndarray, masks: np.ndarray) -> HeadOutput:
+    def __call__(self, last_layer: np.ndarray, masks: np.ndarray) -> np.ndarray:
         encoded, hidden = self._first_norm(last_layer), np.tile(self._start, (len(masks), 1))
         for norm, value, output, attention, feed_forward in self._layers:
             hidden += output(value(norm(hidden)))
             hidden += attention(hidden, encoded, masks)
             hidden += feed_forward(hidden)
-        states = self._last_norm(hidden)
-        return HeadOutput(states @ self._languages.T, states)
+        return self._last_norm(hidden) @ self._languages.T
