@@ -23,12 +23,18 @@ def pip_command() -> list[str | Path]:
         return [PYTHON, "-m", "pip"]
     with urllib.request.urlopen("https://pypi.org/simple/pip/") as page:
         links = [part.partition('"')[0] for part in page.read().decode().split('href="')]
-    link = next(link for link in links if "pip-25.2-py3-none-any.whl" in link)
+    link = next(link for link in links if "pip-26.3.1-py3-none-any.whl" in link)
     wheel, _ = urllib.request.urlretrieve(
         urllib.parse.urljoin("https://pypi.org/simple/pip/", link), ENVIRONMENT / "pip.whl"
     )
     subprocess.run([PYTHON, Path(wheel, "pip"), "install", "--quiet", "--ignore-installed", "pip"], check=True)
     return [PYTHON, "-m", "pip"]
+
+
+def has_usable_python() -> bool:
+    """An earlier version of phonolid may have made the environment with an older Python."""
+    check = "import sys; sys.exit(sys.version_info < (3, 14))"
+    return PYTHON.exists() and subprocess.run([PYTHON, "-c", check]).returncode == 0
 
 
 def install(extras: list[str]) -> None:
@@ -42,8 +48,7 @@ def install(extras: list[str]) -> None:
         return
     print(f"Setting up {ENVIRONMENT}. This takes a minute or two, once.", file=sys.stderr)
     # An interrupted installation may have left half a package, and an environment does not survive a move.
-    is_broken = UNFINISHED.exists() or before.get("root", str(ROOT)) != str(ROOT) or not PYTHON.exists()
-    if is_broken:
+    if UNFINISHED.exists() or before.get("root", str(ROOT)) != str(ROOT) or not has_usable_python():
         venv.create(ENVIRONMENT, clear=True, symlinks=True)
     UNFINISHED.touch()
     target = f".[{','.join(wanted['extras'])}]"

@@ -4,14 +4,15 @@ Labelled audio is a folder of `LANGUAGE/[SPEAKER/]file`, a CSV or TSV table, or 
 start from `audio_dir`. With `data_dir` it is a Kaldi data directory, and the commands in its `wav.scp` are run.
 """
 
-import os
+from __future__ import annotations  # lets users inspect signatures whose types are imported late
+
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from phonolid.base.errors import PhonolidError, refuse
-from phonolid.base.files import check_output
+from phonolid.base.files import PathLike, check_output
 from phonolid.corpus.datadir import Utterance
 from phonolid.corpus.labelled import Labelled, read_labelled
 from phonolid.identify.decision import Priors
@@ -23,8 +24,6 @@ if TYPE_CHECKING:
     from phonolid.adapt.report import TrainReport
     from phonolid.assess.audit import Audit
     from phonolid.assess.info import ModelInfo
-
-PathLike = str | os.PathLike[str]
 
 
 def load(
@@ -42,7 +41,7 @@ def load(
     return Identifier(load_bundle(model).ready(), languages, closed_set, priors)
 
 
-def info(model: PathLike = DEFAULT_MODEL) -> "ModelInfo":
+def info(model: PathLike = DEFAULT_MODEL) -> ModelInfo:
     """A model's languages, training data, expected error, recognisers, format and credits."""
     from phonolid.assess.info import describe
 
@@ -56,7 +55,7 @@ def audit(
     data_dir: bool = False,
     audio_dir: PathLike | None = None,
     jobs: int | None = None,
-) -> "Audit":
+) -> Audit:
     """Every file of some labelled audio, from the least probable label down."""
     from phonolid.assess.audit import audit_labels
 
@@ -73,11 +72,11 @@ def train(
     credits: Sequence[str] = (),
     overwrite: bool = False,
     jobs: int | None = None,
-) -> "TrainReport":
+) -> TrainReport:
     """Make a bundle for the languages of some labelled audio, with `model`'s recognisers."""
     from phonolid.adapt import training
 
-    def adapt(base: Model, utterances: list[Utterance]) -> tuple[Model, "TrainReport"]:
+    def adapt(base: Model, utterances: list[Utterance]) -> tuple[Model, TrainReport]:
         return training.train(base, utterances, jobs)
 
     return _adapt(adapt, model, source, _read(source, data_dir, audio_dir), credits, Path(output), overwrite)
@@ -94,14 +93,14 @@ def enroll(
     credits: Sequence[str] = (),
     overwrite: bool = False,
     jobs: int | None = None,
-) -> "TrainReport":
+) -> TrainReport:
     """Make a bundle with `model`'s languages and this speech of `language`, which may be new or one that it has.
 
     The audio needs no labels, and a folder is `[SPEAKER/]file`. Of several languages, only `language` is taken.
     """
     from phonolid.adapt import training
 
-    def adapt(base: Model, utterances: list[Utterance]) -> tuple[Model, "TrainReport"]:
+    def adapt(base: Model, utterances: list[Utterance]) -> tuple[Model, TrainReport]:
         return training.enroll(base, utterances, language.strip(), jobs)
 
     return _adapt(adapt, model, source, _read(source, data_dir, audio_dir, language), credits, Path(output), overwrite)
@@ -114,14 +113,14 @@ def _read(source: PathLike, data_dir: bool, audio_dir: PathLike | None, language
 
 
 def _adapt(
-    adapt: Callable[[Model, list[Utterance]], tuple[Model, "TrainReport"]],
+    adapt: Callable[[Model, list[Utterance]], tuple[Model, TrainReport]],
     base: PathLike,
     source: PathLike,
     labelled: Labelled,
     credits: Sequence[str],
     output: Path,
     overwrite: bool,
-) -> "TrainReport":
+) -> TrainReport:
     from phonolid.assess.labels import input_files
 
     def writable() -> Path:

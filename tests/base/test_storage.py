@@ -11,7 +11,7 @@ def test_only_arrays_that_shrink_well_are_deflated(tmp_path):
     storage.save(tmp_path / "a.zip", arrays, compress=True)
     with zipfile.ZipFile(tmp_path / "a.zip") as archive:
         assert [archive.getinfo(f"{n}.npy").compress_type for n in (0, 1)] == [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED]
-    assert all(map(np.array_equal, storage.load(tmp_path / "a.zip"), arrays))
+    assert all(map(np.array_equal, storage.load(tmp_path / "a.zip"), arrays, strict=True))
 
 
 def test_loaded_arrays_are_freed_with_their_last_user(tmp_path):

@@ -57,7 +57,7 @@ class Decoders:
         """One grammar for each language."""
         plain = Tokenizer(self.recogniser, Counting(order=1), self.recogniser.flat_grammar(), ())
         batch = Batch(plain.tokenize(as_speech(self.features)).streams, self.labels)
-        return GrammarShape().grammars(phone_weights(lambda: [batch], self.labels.max() + 1), plain.counted)
+        return GrammarShape().grammars(phone_weights(lambda: [batch], int(self.labels.max()) + 1), plain.counted)
 
     def compile(self, grammar: np.ndarray, scale: float, name: str = "HCLG.fst") -> str:
         compile_graph(self.space, self.recogniser.kaldi_ids, grammar, scale)

@@ -41,7 +41,7 @@ class Material:
         self._scratch = tempfile.TemporaryDirectory(prefix="phonolid-benchmark-")
         self.folder = Path(self._scratch.name)
 
-    def __enter__(self) -> "Material":
+    def __enter__(self) -> Material:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -48,7 +48,7 @@ def _training(material: Material) -> Row:
     def rates(rows: np.ndarray) -> list[float]:
         return [edits[rows].sum() / lengths[rows].sum() for edits in (our_edits, kaldi_edits, our_edits - kaldi_edits)]
 
-    shown = list(map(percent, rates(np.arange(len(lengths))), bootstrap(rates, list(test.transcripts))))
+    shown = list(map(percent, rates(np.arange(len(lengths))), bootstrap(rates, list(test.transcripts)), strict=True))
     errors = "phone error in % {} against {}, a difference of {}".format(*shown)
     return Row(kaldi / ours, f"{ours:.0f} against {kaldi:.0f} s; {errors}")
 

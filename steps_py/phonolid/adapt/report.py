@@ -36,7 +36,7 @@ class TrainReport:
     """The language that `enroll` added the speech to, if the model already had it."""
 
     @classmethod
-    def of(cls, training_set: TrainingSet, utterances: Sequence[Utterance]) -> "TrainReport":
+    def of(cls, training_set: TrainingSet, utterances: Sequence[Utterance]) -> TrainReport:
         rows, speaker_of = training_set.rows, {u.id: u.speaker for u in utterances}
         seconds: dict[str, float] = defaultdict(float)
         speakers: dict[str, set[str | None]] = defaultdict(set)

@@ -138,7 +138,7 @@ def _calibrated(system: System, trials: Trials) -> np.ndarray:
 
 def _answers(model: Model, trials: Trials) -> np.ndarray:
     """What `identify` would answer with its default settings."""
-    posteriors = map(Decision.of(model).posteriors, _calibrated(model.system, trials), trials.seconds)
+    posteriors = map(Decision.of(model).posteriors, _calibrated(model.system, trials), trials.seconds, strict=True)
     return np.array([next(iter(ranked)) for ranked in posteriors])
 
 

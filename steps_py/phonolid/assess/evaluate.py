@@ -1,5 +1,7 @@
 """`evaluate`: tell what kind of input it was given, and score that. A table of scores needs no audio library."""
 
+from __future__ import annotations  # lets users inspect signatures whose types are imported late
+
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -10,13 +12,11 @@ from phonolid.assess.figures import Evaluation, TrialSet, measure
 from phonolid.assess.outputs import is_identify_output, is_score_table
 from phonolid.base.errors import PhonolidError
 from phonolid.base.extras import require_extra
-from phonolid.base.files import check_output, write_lines
+from phonolid.base.files import PathLike, check_output, write_lines
 from phonolid.evaluation.score_files import match_key, read_pairs, read_score_table, targets_of
 
 if TYPE_CHECKING:
     from phonolid.identify.decision import Priors
-
-PathLike = str | os.PathLike[str]
 
 
 def evaluate(
@@ -28,7 +28,7 @@ def evaluate(
     audio_dir: PathLike | None = None,
     languages: Sequence[str] | None = None,
     closed_set: bool = False,
-    priors: "Priors" = None,
+    priors: Priors = None,
     label_map: Mapping[str, str] | PathLike | None = None,
     report: PathLike | None = None,
     jobs: int | None = None,

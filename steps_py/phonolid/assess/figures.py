@@ -30,7 +30,7 @@ class TrialSet(NamedTuple):
     seconds: np.ndarray | None = None
     """Of speech."""
 
-    def rate(self, events: np.ndarray, mask: np.ndarray) -> "Rate":
+    def rate(self, events: np.ndarray, mask: np.ndarray) -> Rate:
         if self.speakers is None:
             interval = wilson_interval(events[mask])
         else:

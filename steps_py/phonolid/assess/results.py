@@ -24,7 +24,7 @@ def read_results(path: Path) -> list[Result]:
             fields = json.loads(record) if isinstance(record, str) else _with_posteriors(record)
             if fields["status"] not in ("channel", "segment") and not fields.get("partial"):
                 results.append(_as_result(fields))
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except ValueError, LookupError, TypeError, AttributeError:
             problems.append(f"{path}:{number}: this is not a result as `identify` writes it. Mend or remove the line.")
     refuse(problems)
     return results

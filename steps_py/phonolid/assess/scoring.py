@@ -31,7 +31,7 @@ _LEAST_POSTERIOR = 1e-300
 
 
 def evaluate_model(
-    identifier: "Identifier", labelled: Labelled, label_map: Mapping[str, str], jobs: int | None
+    identifier: Identifier, labelled: Labelled, label_map: Mapping[str, str], jobs: int | None
 ) -> Evaluation:
     if len(identifier.decision.answers) < 2:
         raise PhonolidError("With only one answer there is nothing to evaluate. Allow another language, or `unknown`.")

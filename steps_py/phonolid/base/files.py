@@ -11,8 +11,10 @@ from typing import Any
 
 from phonolid.base.errors import PhonolidError
 
+PathLike = str | os.PathLike[str]
 
-def check_output(path: Path, inputs: Iterable[str | os.PathLike[str]] = ()) -> Path:
+
+def check_output(path: Path, inputs: Iterable[PathLike] = ()) -> Path:
     """Refuse, before any work, a file that cannot be written or that would replace one of `inputs` or a device.
 
     Returns the path to write, which is the target if `path` is a symbolic link.

@@ -10,20 +10,20 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from multiprocessing.connection import Connection, wait
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from phonolid.base.errors import PhonolidError
 from phonolid.base.machine import ending_signals
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 _AHEAD_PER_WORKER = 4
 _GRACE_SECONDS = 5
 
 
-def in_threads(function: Callable[[Item], Result], items: Iterable[Item], workers: int) -> Iterator[Result]:
+def in_threads[Item, Result](
+    function: Callable[[Item], Result], items: Iterable[Item], workers: int
+) -> Iterator[Result]:
     if workers <= 1:
         yield from map(function, items)
         return
@@ -34,7 +34,9 @@ def in_threads(function: Callable[[Item], Result], items: Iterable[Item], worker
         pool.shutdown(cancel_futures=True)
 
 
-def in_processes(function: Callable[[Item], Result], items: Iterable[Item], workers: int) -> Iterator[Result]:
+def in_processes[Item, Result](
+    function: Callable[[Item], Result], items: Iterable[Item], workers: int
+) -> Iterator[Result]:
     """Workers are forked, so they share the model and its compiled code. Only Linux does that safely."""
     if workers <= 1 or sys.platform != "linux" or not hasattr(os, "fork"):
         yield from in_threads(function, items, workers)
@@ -51,7 +53,7 @@ def in_processes(function: Callable[[Item], Result], items: Iterable[Item], work
             pool.shutdown(cancel_futures=True)
 
 
-def _ordered(
+def _ordered[Item, Result](
     pool: Executor, function: Callable[[Item], Result], items: Iterable[Item], workers: int
 ) -> Iterator[Result]:
     waiting: deque[Future[Result]] = deque()
@@ -67,7 +69,7 @@ def _ordered(
 class _Worker:
     """A forked process. Asked to end, it unwinds its task, which removes the task's processes and temporary files."""
 
-    current: "_Worker"
+    current: _Worker
 
     def __init__(self, function: Callable[[Any], Any], stop: Connection) -> None:
         _Worker.current = self

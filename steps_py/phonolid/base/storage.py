@@ -7,14 +7,13 @@ import zipfile
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from phonolid.base.files import replacing
 from phonolid.base.settings import Settings
 
-Class = TypeVar("Class", bound=type)
 INDEX = "index.json"
 _SAMPLED_VALUES = 1 << 16
 
@@ -30,7 +29,7 @@ _by_name: dict[str, _StoredType] = {}
 _by_class: dict[type, _StoredType] = {}
 
 
-def storable(name: str, fields: str) -> Callable[[Class], Class]:
+def storable[Class: type](name: str, fields: str) -> Callable[[Class], Class]:
     """Let a dataclass or `Settings` class be stored as `name`, with one word of `fields` for each field, in order.
 
     These names are the file format, so Python's own are free to change. A later field needs a default.

@@ -35,7 +35,7 @@ def audit(labelled: Path | None, data_dir: Path | None, form: str, **settings: A
         raise click.ClickException(f"{failures} of the inputs could not be read.")
 
 
-def _lines(files: "Audit", form: str) -> Iterator[str]:
+def _lines(files: Audit, form: str) -> Iterator[str]:
     from phonolid.assess.audit import AuditedFile
     from phonolid.base.tables import tsv_line
     from phonolid.cli.printing import plain
@@ -50,7 +50,7 @@ def _lines(files: "Audit", form: str) -> Iterator[str]:
         yield from (plain(_table_row(file)) for file in files)
 
 
-def _table_row(file: "AuditedFile") -> str:
+def _table_row(file: AuditedFile) -> str:
     span = f" ({file.start:g} to {file.end:g} s)" if file.end else ""
     problem = file.error or file.warning
     return _ROW.format(

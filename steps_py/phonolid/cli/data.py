@@ -134,7 +134,7 @@ def cut(folder: Path, output: Path, seconds: float, join: bool) -> None:
     _show(editing.cut(folder, output, seconds, join))
 
 
-def _show(written: "Written") -> None:
+def _show(written: Written) -> None:
     for folder, utterances in written.directories.items():
         languages, speakers = ({u.language for u in utterances} - {None}), ({u.speaker for u in utterances} - {None})
         click.echo(

@@ -119,7 +119,7 @@ def identify(
     identifier = load(model, languages=languages, closed_set=closed_set, priors=priors)
     printer, failures = Printer(form or "table", request), 0
 
-    def results(rows: Iterable["Row"]) -> Iterator[tuple["Row", "Result"]]:
+    def results(rows: Iterable[Row]) -> Iterator[tuple[Row, Result]]:
         raw_format = RawFormat(RAW_CODINGS[raw], rate or 8000) if raw else None
         show_partial = printer.show_partial if request.timeline and not output else None
         for are_pipes, group in itertools.groupby(rows, lambda row: bool(raw) or is_standard_input(row)):

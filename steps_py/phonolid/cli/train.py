@@ -42,7 +42,7 @@ def enroll(labelled: Path | None, data_dir: Path | None, language: str, output: 
     _show(api.enroll(source(labelled, data_dir), language, output, data_dir=bool(data_dir), **settings), output)
 
 
-def _show(report: "TrainReport", output: Path) -> None:
+def _show(report: TrainReport, output: Path) -> None:
     from phonolid.cli.printing import note, plain
 
     for warning in report.warnings:

@@ -119,7 +119,7 @@ def _parse_segment(value: str) -> tuple[str, float, float | None, int | None]:
     try:
         start, end = float(fields[1]), float(fields[2])
         (channel,) = map(int, fields[3:]) if len(fields) > 3 else (None,)
-    except (ValueError, IndexError):
+    except ValueError, IndexError:
         raise ValueError(f"'{value}' is not 'recording start end [channel]'. Write seconds like 1.25.") from None
     if not (start >= 0 and (start < end < math.inf or end == -1) and (channel or 0) >= 0):
         raise ValueError(f"'{value}' is not a valid segment. It needs 0 <= start < end, or an end of -1.")

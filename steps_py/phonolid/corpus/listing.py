@@ -115,7 +115,7 @@ class Listing:
             try:
                 entry = json.loads(line, parse_constant=str)
                 values = [value.get("path") if isinstance(value, dict) else value for value in entry.values()]
-            except (ValueError, AttributeError, RecursionError):
+            except ValueError, AttributeError, RecursionError:
                 yield number, ValueError("the line is not a JSON object. Write one object on each line.")
                 continue
             cells = self._by_role(tuple(entry), ["" if value is None else str(value).strip() for value in values])

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
 
 import numpy as np
 
@@ -12,7 +11,6 @@ from phonolid.audio.source import Source
 from phonolid.base.errors import AudioError
 from phonolid.corpus.datadir import Utterance
 
-Result = TypeVar("Result")
 ALLOWED_OVERSHOOT = 0.5
 
 
@@ -23,7 +21,7 @@ def by_recording(utterances: Iterable[Utterance]) -> dict[Source, list[Utterance
     return groups
 
 
-def map_audio(
+def map_audio[Result](
     function: Callable[[Utterance, Audio], Result], utterances: Iterable[Utterance]
 ) -> Iterator[tuple[Utterance, Result | AudioError]]:
     """Each utterance with its result, or with the reason why its audio cannot be read."""

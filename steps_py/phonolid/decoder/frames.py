@@ -63,7 +63,7 @@ class Frames(NamedTuple):
         rows = rows_during(span, self.is_speech, self.stride)
         return slice(self.stride * rows.start, self.stride * rows.stop)
 
-    def during(self, span: slice) -> "Frames":
+    def during(self, span: slice) -> Frames:
         speech, steps = self.speech_during(span), self.steps
         if steps:
             rows = slice(speech.start // STRIDE, speech.stop // STRIDE)

@@ -18,9 +18,7 @@ class Gmm:
     """State s has the Gaussians from bounds[s] up to bounds[s + 1]."""
 
     @classmethod
-    def from_parameters(
-        cls, weights: np.ndarray, means: np.ndarray, variances: np.ndarray, bounds: np.ndarray
-    ) -> "Gmm":
+    def from_parameters(cls, weights: np.ndarray, means: np.ndarray, variances: np.ndarray, bounds: np.ndarray) -> Gmm:
         constants = np.log(weights) + _log_density_at_zero(means, variances)
         return cls(np.column_stack([means / variances, -0.5 / variances, constants]).astype(np.float32), bounds)
 

@@ -25,7 +25,7 @@ class FeatureTransform:
     """[outputs, spliced inputs], with one more column if it adds an offset."""
 
     @classmethod
-    def deltas(cls, cepstra: int, order: int = 2, window: int = 2) -> "FeatureTransform":
+    def deltas(cls, cepstra: int, order: int = 2, window: int = 2) -> FeatureTransform:
         """What Kaldi's `add-deltas` computes."""
         ramp, filters = np.arange(-window, window + 1), [np.ones(1)]
         for _ in range(order):

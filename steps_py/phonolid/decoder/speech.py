@@ -32,7 +32,7 @@ class Speech:
     def seconds(self) -> float:
         return len(self.features) / FRAMES_PER_SECOND
 
-    def split(self, seconds: float) -> tuple["Speech", "Speech"]:
+    def split(self, seconds: float) -> tuple[Speech, Speech]:
         """The first `seconds` of the speech, and the rest."""
         frames = round(seconds * FRAMES_PER_SECOND)
         early = np.cumsum(self.kept) <= frames

@@ -30,14 +30,14 @@ class Outcome:
     def trials(self) -> Trials:
         return as_trials(self.scores, self.truth)
 
-    def __getitem__(self, chosen: np.ndarray) -> "Outcome":
+    def __getitem__(self, chosen: np.ndarray) -> Outcome:
         utterances, truth, speakers = (
             tuple(np.array(names, object)[chosen].tolist())
             for names in (self.scores.utterances, self.truth, self.speakers)
         )
         return Outcome(self.scores.rows(utterances), truth, speakers, self.durations[chosen])
 
-    def closed_set(self) -> "Outcome":
+    def closed_set(self) -> Outcome:
         return self[self.trials.truth != OUT_OF_SET]
 
     def measure(self, metric: str) -> tuple[float, tuple[float, float]]:
@@ -49,7 +49,7 @@ class Outcome:
         ((low, high),) = bootstrap(lambda rows: [METRICS[metric](measured, measured.times(rows))], closed.speakers)
         return METRICS[metric](measured), (low, high)
 
-    def difference(self, other: "Outcome", metric: str) -> tuple[float, tuple[float, float]]:
+    def difference(self, other: Outcome, metric: str) -> tuple[float, tuple[float, float]]:
         """This system's value less the other's, with a paired interval, on the trials that both have in set."""
         shared = (self.trials.truth != OUT_OF_SET) & (other.trials.truth != OUT_OF_SET)
         ours, theirs = Metrics(self[shared].trials), Metrics(other[shared].trials)

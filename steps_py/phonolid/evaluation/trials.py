@@ -25,11 +25,11 @@ class Trials:
     background: int | None = None
     """With a single target, the column of its background. That is a class to choose, but not one to detect."""
 
-    def __getitem__(self, rows: np.ndarray) -> "Trials":
+    def __getitem__(self, rows: np.ndarray) -> Trials:
         unknown = None if self.unknown is None else self.unknown[rows]
         return replace(self, scores=self.scores[rows], truth=self.truth[rows], unknown=unknown)
 
-    def closed_set(self) -> "Trials":
+    def closed_set(self) -> Trials:
         return self[self.truth != OUT_OF_SET] if OUT_OF_SET in self.truth else self
 
     @cached_property

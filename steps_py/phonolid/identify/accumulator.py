@@ -68,7 +68,7 @@ class Accumulator:
     opening: tuple[PhonePath, ...] = ()
     """The phones of the first chunks, for an explanation."""
 
-    def plus(self, decoded: DecodedChunk) -> "Accumulator":
+    def plus(self, decoded: DecodedChunk) -> Accumulator:
         if not decoded.seconds:
             return self
         return Accumulator(
@@ -78,7 +78,7 @@ class Accumulator:
             (*self.opening, decoded.path) if decoded.path and self.seconds < _OPENING_SECONDS else self.opening,
         )
 
-    def plus_up_to(self, decoded: DecodedChunk, max_seconds: float | None, model: Model) -> "Accumulator":
+    def plus_up_to(self, decoded: DecodedChunk, max_seconds: float | None, model: Model) -> Accumulator:
         if max_seconds is None or self.seconds + decoded.seconds <= max_seconds:
             return self.plus(decoded)
         # The recogniser may itself reject frames, so a span can hold less speech than its length.

@@ -41,7 +41,7 @@ class ChannelStats:
         if decoded.seconds:
             self._carriers.add(decoded.chunk.channels)
 
-    def plus(self, chunks: Iterable[DecodedChunk]) -> "ChannelStats":
+    def plus(self, chunks: Iterable[DecodedChunk]) -> ChannelStats:
         other = copy.copy(self)
         other.accumulators, other._carriers = list(self.accumulators), set(self._carriers)
         other._timelines = [timeline.copy() for timeline in self._timelines]

@@ -62,7 +62,7 @@ class Decision:
     @classmethod
     def of(
         cls, model: Model, languages: Sequence[str] | None = None, closed_set: bool = False, priors: Priors = None
-    ) -> "Decision":
+    ) -> Decision:
         return cls(model.system.languages, model.unknown_prior, languages, closed_set, priors, model.priors)
 
     def log_likelihoods(self, scores: np.ndarray) -> np.ndarray:

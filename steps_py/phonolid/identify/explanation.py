@@ -46,5 +46,5 @@ def explain(model: Model, decision: Decision, part: Part, opening: Sequence[Phon
     strongest = [n for n in np.argsort(-weights, kind="stable")[:_SHOWN] if weights[n] > 0]
     shape = (len(counts.symbols),) * len(counts.ngrams)
     sequences = [" ".join(counts.symbols[k] for k in np.unravel_index(candidates[n], shape)) for n in strongest]
-    found = tuple(map(WeightedSequence, sequences, weights[strongest].astype(float).round(4).tolist()))
+    found = tuple(map(WeightedSequence, sequences, weights[strongest].astype(float).round(4).tolist(), strict=True))
     return Explanation(phones, winner, runner_up, found)

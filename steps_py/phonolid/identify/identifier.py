@@ -1,21 +1,24 @@
 """Say what language files, arrays or streams are in."""
 
+from __future__ import annotations  # lets users inspect signatures whose types are imported late
+
 import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from phonolid.audio.pcm import RawFormat
 from phonolid.audio.recording import Audio, array_audio
 from phonolid.base.errors import AudioError, PhonolidError
+from phonolid.base.files import PathLike
 from phonolid.base.machine import cores
 from phonolid.base.parallel import in_processes
 from phonolid.corpus.datadir import Utterance
 from phonolid.corpus.listing import Row
 from phonolid.corpus.reading import map_audio, utterance_blocks
 from phonolid.identify.decision import Decision, Priors
-from phonolid.identify.inputs import PathLike, as_row, file_rows, offset_of, on_channel
+from phonolid.identify.inputs import as_row, file_rows, offset_of, on_channel
 from phonolid.identify.inputs import as_utterance as as_utterance
 from phonolid.identify.pipes import open_pipe
 from phonolid.identify.result import Options, Request, Result
@@ -26,7 +29,6 @@ from phonolid.system.model import Model
 if TYPE_CHECKING:
     from phonolid.identify.output.result_file import ResultCounts
 
-Answer = TypeVar("Answer")
 _MAX_RECORDINGS_PER_TASK, _MIN_TASKS_PER_JOB = 8, 8
 
 
@@ -97,7 +99,7 @@ class Identifier:
         jobs: int | None = None,
         channel: int | None = None,
         **options: Unpack[Options],
-    ) -> "ResultCounts":
+    ) -> ResultCounts:
         """Like `identify_files`, into a file of JSON lines or, if it is named `.tsv`, TSV. See `identify --output`."""
         from phonolid.identify.output.result_file import open_results
 
@@ -143,7 +145,7 @@ class Identifier:
             result = answer if isinstance(answer, Result) else Result(status="error", error=str(answer))
             yield row, result.named(row.file, offset_of(row))
 
-    def map_rows(
+    def map_rows[Answer](
         self, ask: Callable[[Stream], Answer], rows: Iterable[Row], request: Request, jobs: int | None
     ) -> Iterator[tuple[Row, Answer | AudioError]]:
         """Cores share out the recordings or, when those are fewer, each recording's chunks. Rows are read lazily."""
@@ -162,11 +164,11 @@ class Identifier:
                 return [AudioError(problem)] * len(same)
             return [found for _, found in map_audio(answer, [row.utterance for row in same])]
 
-        def work(task: list[list[Row]]) -> list[tuple[Row, Answer | AudioError]]:
+        def work(task: Iterable[list[Row]]) -> list[tuple[Row, Answer | AudioError]]:
             return [pair for same in task for pair in zip(same, answers(same), strict=True)]
 
         remaining = itertools.chain(first, recordings)
-        for pairs in in_processes(work, iter(lambda: list(itertools.islice(remaining, size)), []), workers):
+        for pairs in in_processes(work, itertools.batched(remaining, size, strict=False), workers):
             yield from pairs
 
     def _open(self, utterance: Utterance, audio: Audio, request: Request) -> Stream:

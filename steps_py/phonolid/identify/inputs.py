@@ -8,12 +8,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from phonolid.audio.source import Source
+from phonolid.base.files import PathLike
 from phonolid.corpus import labelled
 from phonolid.corpus.datadir import Utterance, read_data_dir, safe_id
 from phonolid.corpus.folders import is_audio, walk_folder
 from phonolid.corpus.listing import Row
-
-PathLike = str | os.PathLike[str]
 
 
 def as_utterance(path: PathLike, channel: int | None = None) -> Utterance:

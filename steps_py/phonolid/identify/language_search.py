@@ -12,7 +12,7 @@ class LanguageSearch:
         self._trellis: list[tuple[np.ndarray, int]] = []
         """For each window: which answers were best reached by staying, and the leader before it."""
 
-    def copy(self, forget: bool = False) -> "LanguageSearch":
+    def copy(self, forget: bool = False) -> LanguageSearch:
         """With `forget`, the copy goes on from the same scores but labels only the windows that follow."""
         other = copy.copy(self)
         other._trellis = [] if forget else list(self._trellis)

@@ -10,6 +10,7 @@ import numpy as np
 from phonolid.audio.chunking import cut_chunks
 from phonolid.audio.recording import Audio, array_audio
 from phonolid.base.errors import AudioError, PhonolidError
+from phonolid.base.files import PathLike
 from phonolid.base.machine import cores
 from phonolid.base.parallel import in_processes
 from phonolid.corpus.datadir import Utterance
@@ -19,7 +20,7 @@ from phonolid.decoder.nnet.network import Network
 from phonolid.decoder.recogniser import Recogniser
 from phonolid.decoder.timed_phones import TimedPhone, time_phones
 from phonolid.decoder.viterbi import Viterbi
-from phonolid.identify.inputs import PathLike, as_utterance
+from phonolid.identify.inputs import as_utterance
 from phonolid.identify.pipes import is_standard_input, open_pipe
 from phonolid.system.bundle import DEFAULT_MODEL, load_bundle
 from phonolid.system.extraction import extract_speech

@@ -82,7 +82,7 @@ class Result:
     speech_seconds: float = 0.0
     error: str | None = None
     channel: int | None = None
-    channels: tuple["Result", ...] | None = None
+    channels: tuple[Result, ...] | None = None
     """One for each channel, where they hold different speech."""
     segments: tuple[Segment, ...] | None = None
     explanation: Explanation | None = None
@@ -95,7 +95,7 @@ class Result:
     offset: float | None = None
     """Where a listed segment of the file begins, in seconds."""
 
-    def named(self, file: str, offset: float | None = None) -> "Result":
+    def named(self, file: str, offset: float | None = None) -> Result:
         channels = self.channels and tuple(channel.named(file, offset) for channel in self.channels)
         return replace(self, file=file, offset=offset, channels=channels)
 

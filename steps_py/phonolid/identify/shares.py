@@ -58,7 +58,7 @@ class Part(NamedTuple):
     posteriors: dict[str, float]
 
     @classmethod
-    def of(cls, stats: StatsByTokenizer, system: System, decision: Decision) -> "Part":
+    def of(cls, stats: StatsByTokenizer, system: System, decision: Decision) -> Part:
         seconds = seconds_of(stats)
         return cls(stats, seconds, decision.posteriors(system.score([""], stats).values[0], seconds))
 
@@ -77,7 +77,7 @@ class LanguagePools:
     """The windows of chunks that are not in a pool yet."""
     search: LanguageSearch | None = None
 
-    def plus(self, windows: StatsByTokenizer) -> "LanguagePools":
+    def plus(self, windows: StatsByTokenizer) -> LanguagePools:
         added = replace(self, waiting=(*self.waiting, windows))
         return added._pooled() if len(added.waiting) >= _CHUNKS_AT_ONCE else added
 
@@ -97,7 +97,7 @@ class LanguagePools:
             return sure[0], {part.language: round(part.seconds / total, 3) for part in sure}
         return likely[0] if likely and likely[0].language != whole.language else whole, None
 
-    def _pooled(self) -> "LanguagePools":
+    def _pooled(self) -> LanguagePools:
         if not self.waiting:
             return self
         windows = {name: TokenStats.stack([chunk[name] for chunk in self.waiting]) for name in self.waiting[0]}

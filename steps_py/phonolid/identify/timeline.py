@@ -34,13 +34,13 @@ class Windows:
     times: list[tuple[float, float] | None]
     """When each window's speech begins and ends, if it has any."""
 
-    def then(self, later: "Windows") -> "Windows":
+    def then(self, later: Windows) -> Windows:
         if not self.times:
             return later
         stats = {name: TokenStats.stack([rows, later.stats[name]]) for name, rows in self.stats.items()}
         return Windows(stats, self.times + later.times)
 
-    def last(self, count: int) -> "Windows":
+    def last(self, count: int) -> Windows:
         rows = np.arange(len(self.times))[-count:]
         return Windows(rows_of(self.stats, rows), self.times[-count:])
 
@@ -57,7 +57,7 @@ class Timeline:
         self._intervals: list[tuple[float, float]] = []
         self._recent, self._unscored = Windows({}, []), 0
 
-    def copy(self) -> "Timeline":
+    def copy(self) -> Timeline:
         other = copy.copy(self)
         other._search, other._intervals = self._search.copy(), list(self._intervals)
         return other

@@ -26,7 +26,7 @@ class Counts:
     of classes holds the upper triangle of a scatter matrix."""
 
     @classmethod
-    def of_sequences(cls, symbols: tuple[str, ...], sequences: Sequence[np.ndarray], order: int) -> "Counts":
+    def of_sequences(cls, symbols: tuple[str, ...], sequences: Sequence[np.ndarray], order: int) -> Counts:
         rows = np.repeat(np.arange(len(sequences)), [len(sequence) for sequence in sequences])
         indices = np.concatenate([np.empty(0, np.int64), *sequences])
         columns, ngrams = indices, []
@@ -41,7 +41,7 @@ class Counts:
         return cls(symbols, tuple(ngrams))
 
     @classmethod
-    def of_expectations(cls, symbols: tuple[str, ...], rows: Iterable[Sequence[np.ndarray]], order: int) -> "Counts":
+    def of_expectations(cls, symbols: tuple[str, ...], rows: Iterable[Sequence[np.ndarray]], order: int) -> Counts:
         """From each utterance's dense expected counts of each order."""
         values: list[list[np.ndarray]] = [[np.empty(0, np.float32)] for _ in range(order)]
         columns: list[list[np.ndarray]] = [[np.empty(0, np.int32)] for _ in range(order)]
@@ -57,7 +57,7 @@ class Counts:
         return cls(symbols, tuple(ngrams))
 
     @classmethod
-    def stack(cls, parts: Sequence["Counts"]) -> "Counts":
+    def stack(cls, parts: Sequence[Counts]) -> Counts:
         if len(parts) == 1:
             return parts[0]
         ngrams = [vstack(same, format="csr") for same in zip(*(part.ngrams for part in parts), strict=True)]
@@ -67,27 +67,27 @@ class Counts:
     def __len__(self) -> int:
         return (*self.ngrams, *self.first_order_stats)[0].shape[0]
 
-    def __getitem__(self, rows: np.ndarray) -> "Counts":
+    def __getitem__(self, rows: np.ndarray) -> Counts:
         return Counts(
             self.symbols,
             tuple(table[rows] for table in self.ngrams),
             tuple(block[rows] for block in self.first_order_stats),
         )
 
-    def __add__(self, other: "Counts") -> "Counts":
+    def __add__(self, other: Counts) -> Counts:
         ngrams, sums = (
-            map(operator.add, self.ngrams, other.ngrams),
-            map(operator.add, self.first_order_stats, other.first_order_stats),
+            map(operator.add, self.ngrams, other.ngrams, strict=True),
+            map(operator.add, self.first_order_stats, other.first_order_stats, strict=True),
         )
         return Counts(self.symbols, tuple(ngrams), tuple(sums))
 
-    def repeated(self, count: int) -> "Counts":
+    def repeated(self, count: int) -> Counts:
         """The first row, that many times. Its statistics are not copied."""
         ngrams = tuple(table[np.zeros(count, int)] for table in self.ngrams)
         stats = tuple(np.broadcast_to(block[0], (count, *block.shape[1:])) for block in self.first_order_stats)
         return Counts(self.symbols, ngrams, stats)
 
-    def pooled(self, groups: np.ndarray, count: int) -> "Counts":
+    def pooled(self, groups: np.ndarray, count: int) -> Counts:
         """`count` rows: each the sum of the rows that `groups` sends to it."""
         if count == len(self) and (groups == np.arange(count)).all():
             return self
@@ -121,7 +121,7 @@ class StoredTable:
     width: int
 
     @classmethod
-    def of(cls, table: csr_array) -> "StoredTable":
+    def of(cls, table: csr_array) -> StoredTable:
         indices = table.indices.astype(np.min_scalar_type(table.shape[1]))
         return cls(table.data.astype(np.float32), indices, table.indptr.astype(np.int32), table.shape[1])
 

@@ -4,11 +4,8 @@ import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
-
-Fitted = TypeVar("Fitted")
 
 
 def assign_folds(groups: Sequence[str], strata: Sequence[Hashable], folds: int) -> np.ndarray:
@@ -53,12 +50,12 @@ class CrossValidation:
         """The fold of each row that is predicted."""
         return self.folds[np.broadcast_to(self.test_mask, self.folds.shape)]
 
-    def predict(
+    def predict[Fitted](
         self, fit: Callable[[np.ndarray], Fitted], predict: Callable[[Fitted, np.ndarray], np.ndarray]
     ) -> np.ndarray:
         return self.gather(lambda fold: self.predict_fold(fold, fit, predict))
 
-    def predict_fold(
+    def predict_fold[Fitted](
         self, fold: int, fit: Callable[[np.ndarray], Fitted], predict: Callable[[Fitted, np.ndarray], np.ndarray]
     ) -> np.ndarray:
         return predict(fit(self.train_mask & (self.folds != fold)), self.test_mask & (self.folds == fold))

@@ -22,7 +22,7 @@ class Gaussians:
     """One, or one for each class: a vector of inverse deviations, or a triangular matrix."""
 
     @classmethod
-    def from_moments(cls, means: np.ndarray, covariances: np.ndarray) -> "Gaussians":
+    def from_moments(cls, means: np.ndarray, covariances: np.ndarray) -> Gaussians:
         """`covariances` is one, or one for each class: a vector of variances, or a matrix."""
         if covariances.ndim == 2:
             return cls(means, covariances**-0.5)

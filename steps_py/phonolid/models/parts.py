@@ -5,7 +5,7 @@ import importlib
 import pkgutil
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, ClassVar, Literal, Protocol, TypeVar
+from typing import TYPE_CHECKING, ClassVar, Literal, Protocol
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from phonolid.models.counts import Batches, Counts
 ScoreKind = Literal["languages", "vector", "languages and background", "systems"]
 """What a back end is given: a score for each language; any vector; a score for each target and then for each
 background language; or the scores of whole systems."""
-Part = TypeVar("Part", bound=Settings)
 
 
 class FittedScorer(Protocol):
@@ -64,7 +63,7 @@ class Backend(Settings):
         @property
         def kind(self) -> str: ...
 
-    def tuned(self, inputs: np.ndarray, seconds: np.ndarray, labels: np.ndarray, folds: np.ndarray) -> "Backend":
+    def tuned(self, inputs: np.ndarray, seconds: np.ndarray, labels: np.ndarray, folds: np.ndarray) -> Backend:
         """With any setting that was left open chosen by cross-validation."""
         return self
 
@@ -73,7 +72,7 @@ class Backend(Settings):
 
 
 @functools.cache
-def find_parts(base: type[Part]) -> tuple[type[Part], ...]:
+def find_parts[Part: Settings](base: type[Part]) -> tuple[type[Part], ...]:
     """Every scorer, or every back end."""
     package = importlib.import_module(f"phonolid.models.{base.__name__.lower()}s")
     for module in pkgutil.iter_modules(package.__path__):

@@ -20,7 +20,7 @@ class QuantisedMatrix:
     scales: np.ndarray
 
     @classmethod
-    def of(cls, matrix: np.ndarray) -> "QuantisedMatrix":
+    def of(cls, matrix: np.ndarray) -> QuantisedMatrix:
         scales = (np.abs(matrix).max(axis=1, keepdims=True, initial=0) / 127 + 1e-30).astype(np.float32)
         return cls(np.round(matrix / scales).astype(np.int8, order="C"), scales)
 

@@ -22,12 +22,12 @@ class Scores:
     """Of speech."""
 
     @classmethod
-    def stack(cls, languages: Sequence[str], parts: Sequence["Scores"]) -> "Scores":
+    def stack(cls, languages: Sequence[str], parts: Sequence[Scores]) -> Scores:
         values = np.concatenate([np.empty((0, len(languages))), *(part.columns(languages).values for part in parts)])
         seconds = np.concatenate([np.empty(0), *(part.seconds for part in parts)])
         return cls(tuple(name for part in parts for name in part.utterances), tuple(languages), values, seconds)
 
-    def rows(self, utterances: Sequence[str]) -> "Scores":
+    def rows(self, utterances: Sequence[str]) -> Scores:
         """In that order. An utterance that was not scored gets NaN."""
         if tuple(utterances) == self.utterances:
             return self
@@ -36,7 +36,7 @@ class Scores:
         values = np.vstack([self.values, np.full(len(self.languages), np.nan)])
         return Scores(tuple(utterances), self.languages, values[at], np.append(self.seconds, 0)[at])
 
-    def columns(self, languages: Sequence[str]) -> "Scores":
+    def columns(self, languages: Sequence[str]) -> Scores:
         """In that order. A language that was not scored gets NaN."""
         if tuple(languages) == self.languages:
             return self

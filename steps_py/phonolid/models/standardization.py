@@ -17,7 +17,7 @@ class GaussianStandardizer:
     prior: float
 
     @classmethod
-    def fit(cls, llrs: np.ndarray, is_target: np.ndarray) -> "GaussianStandardizer":
+    def fit(cls, llrs: np.ndarray, is_target: np.ndarray) -> GaussianStandardizer:
         groups = llrs[~is_target], llrs[is_target]
         means, deviations = np.array([[g.mean()] for g in groups]), np.array([[max(g.std(), 1e-6)] for g in groups])
         return cls(Gaussians(means, 1 / deviations), float(is_target.mean()))
@@ -35,11 +35,11 @@ class PerceptronStandardizer:
     offset: float
 
     @classmethod
-    def fit(cls, llrs: np.ndarray, is_target: np.ndarray) -> "PerceptronStandardizer":
+    def fit(cls, llrs: np.ndarray, is_target: np.ndarray) -> PerceptronStandardizer:
         from sklearn.linear_model import LogisticRegression
 
         spread = max(llrs.std(), 1e-9)
-        fitted = LogisticRegression(C=100).fit(llrs[:, None] / spread, is_target)
+        fitted = LogisticRegression(alpha=0.01).fit(llrs[:, None] / spread, is_target)
         return cls(float(fitted.coef_[0, 0] / spread), float(fitted.intercept_[0]))
 
     def __call__(self, llrs: np.ndarray) -> np.ndarray:

@@ -39,7 +39,7 @@ class Vectoriser:
     @classmethod
     def fit(
         cls, sample: Sequence[Counts], order: int, ngram_weight: float, stats_weights: tuple[float, ...] = ()
-    ) -> "Vectoriser":
+    ) -> Vectoriser:
         totals = [block.sum(axis=0) for counts in sample for block in counts.first_order_stats]
         if stats_weights and len(stats_weights) != len(totals):
             raise PhonolidError(

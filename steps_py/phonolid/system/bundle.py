@@ -1,7 +1,6 @@
 """A model bundle: one zip file of JSON and NumPy arrays, with a format version."""
 
 import json
-import os
 import zipfile
 import zlib
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 from phonolid.base import storage
 from phonolid.base.defaults import DEFAULT_MODEL as DEFAULT_MODEL
 from phonolid.base.errors import PhonolidError, suggest
+from phonolid.base.files import PathLike
 from phonolid.models.parts import Backend, Scorer, find_parts
 from phonolid.system.model import Model
 
@@ -24,7 +24,7 @@ def save_bundle(path: Path, model: Model) -> None:
     storage.save(path, {"format": FORMAT, "model": model}, compress=True)
 
 
-def find_bundle(name: str | os.PathLike[str]) -> Path:
+def find_bundle(name: PathLike) -> Path:
     """The name of a shipped model, a bundle, or the folder of an experiment that exported one."""
     shipped = {path.stem: path for path in SHIPPED.glob("*.zip")}
     path = shipped.get(name, Path(name)) if isinstance(name, str) else Path(name)
@@ -36,11 +36,11 @@ def find_bundle(name: str | os.PathLike[str]) -> Path:
     return path
 
 
-def load_bundle(name: str | os.PathLike[str]) -> Model:
+def load_bundle(name: PathLike) -> Model:
     return read_bundle(name)[0]
 
 
-def read_bundle(name: str | os.PathLike[str]) -> tuple[Model, int]:
+def read_bundle(name: PathLike) -> tuple[Model, int]:
     """The model, and the format that it was stored in."""
     path = find_bundle(name)
     for base in (Scorer, Backend):

@@ -39,7 +39,7 @@ class Estimate:
     trials: int
 
     @classmethod
-    def of(cls, seconds: int, events: np.ndarray, speakers: Sequence[str]) -> "Estimate":
+    def of(cls, seconds: int, events: np.ndarray, speakers: Sequence[str]) -> Estimate:
         return cls(seconds, float(events.mean()), rate_interval(events, speakers), len(events))
 
     def __str__(self) -> str:
@@ -61,7 +61,7 @@ class ModelCard:
     fingerprints: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))
     """Of the training audio."""
 
-    def with_speech(self, language: str, data: LanguageData, fingerprints: np.ndarray, is_old: bool) -> "ModelCard":
+    def with_speech(self, language: str, data: LanguageData, fingerprints: np.ndarray, is_old: bool) -> ModelCard:
         """After enrolment. An old language whose amount of speech was not recorded stays so."""
         languages = dict(self.languages)
         if old := languages.get(language):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,10 +17,9 @@ from phonolid.system.fitting import CountStore
 from phonolid.system.system import StatsByTokenizer, streams_of
 
 TRAINING = "(training)"
-Key = TypeVar("Key")
 
 
-class Diagnosis(NamedTuple, Generic[Key]):
+class Diagnosis[Key](NamedTuple):
     confidences: dict[str, dict[Key, float]]
     """By data set and message."""
     correlations: np.ndarray
@@ -38,7 +37,7 @@ class MismatchModel:
     percentiles: np.ndarray
     """The out-of-fold confidence of training messages, from the 0th percentile to the 100th."""
 
-    def diagnose(self, sets: Mapping[str, Iterable[tuple[Sequence[Key], StatsByTokenizer]]]) -> Diagnosis[Key]:
+    def diagnose[Key](self, sets: Mapping[str, Iterable[tuple[Sequence[Key], StatsByTokenizer]]]) -> Diagnosis[Key]:
         """Each data set comes in batches: the names of some messages, and one row of statistics for each."""
         confidences: dict[str, dict[Key, float]] = {name: {} for name in sets}
         totals = np.zeros((len(sets), len(self.phone_totals)))

@@ -34,7 +34,7 @@ class Model:
     def features(self) -> FeatureSettings:
         return next(iter(self.tokenizers.values())).recogniser.features
 
-    def ready(self) -> "Model":
+    def ready(self) -> Model:
         """Fetch and check any pretrained encoder now, so that a fault shows once, before the work."""
         reuse_freed_memory()
         for tokenizer in self.tokenizers.values():

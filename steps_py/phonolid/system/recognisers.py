@@ -1,6 +1,5 @@
 """Phone recognisers by name: the shipped GMM-HMMs, and those inside model bundles. Loading needs no Kaldi."""
 
-import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from phonolid.base import storage
 from phonolid.base.errors import PhonolidError, suggest
+from phonolid.base.files import PathLike
 from phonolid.decoder.gmm import Gmm
 from phonolid.decoder.recogniser import Recogniser
 from phonolid.system.bundle import DEFAULT_MODEL, SHIPPED, find_bundle, load_bundle
@@ -19,13 +19,13 @@ def shipped_recognisers() -> dict[str, Path]:
     return {path.stem: path for path in sorted(SHIPPED_RECOGNISERS.glob("*.zip"))}
 
 
-def find_recogniser(name: str, model: str | os.PathLike[str] | None = None) -> Path:
+def find_recogniser(name: str, model: PathLike | None = None) -> Path:
     """The file that `load_recogniser` reads."""
     shipped = shipped_recognisers()
     return shipped[name] if model is None and name in shipped else find_bundle(model or DEFAULT_MODEL)
 
 
-def load_recogniser(name: str, model: str | os.PathLike[str] | None = None) -> Recogniser:
+def load_recogniser(name: str, model: PathLike | None = None) -> Recogniser:
     """With `model`, the recogniser of that bundle's tokenizer `name`. Without, a shipped one or the default model's."""
     path = find_recogniser(name, model)
     if path.parent == SHIPPED_RECOGNISERS and model is None:

@@ -45,7 +45,7 @@ class Scoring:
 @storable("Members", "systems")
 @dataclass(frozen=True)
 class Members:
-    systems: tuple["System", ...]
+    systems: tuple[System, ...]
 
     @property
     def tokenizers(self) -> tuple[str, ...]:

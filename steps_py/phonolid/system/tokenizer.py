@@ -55,22 +55,24 @@ class TokenStats:
     last_frames: Frames | None = None
     """Fresh too: the recogniser's output on the last chunk."""
 
-    def __getitem__(self, rows: np.ndarray) -> "TokenStats":
+    def __getitem__(self, rows: np.ndarray) -> TokenStats:
         return TokenStats([counts[rows] for counts in self.streams], self.seconds[rows])
 
-    def __add__(self, other: "TokenStats") -> "TokenStats":
-        return TokenStats(list(map(operator.add, self.streams, other.streams)), self.seconds + other.seconds)
+    def __add__(self, other: TokenStats) -> TokenStats:
+        return TokenStats(
+            list(map(operator.add, self.streams, other.streams, strict=True)), self.seconds + other.seconds
+        )
 
-    def repeated(self, count: int) -> "TokenStats":
+    def repeated(self, count: int) -> TokenStats:
         return TokenStats([counts.repeated(count) for counts in self.streams], self.seconds[:1].repeat(count))
 
-    def pooled(self, groups: np.ndarray, count: int) -> "TokenStats":
+    def pooled(self, groups: np.ndarray, count: int) -> TokenStats:
         return TokenStats(
             [counts.pooled(groups, count) for counts in self.streams], np.bincount(groups, self.seconds, count)
         )
 
     @classmethod
-    def stack(cls, parts: Sequence["TokenStats"]) -> "TokenStats":
+    def stack(cls, parts: Sequence[TokenStats]) -> TokenStats:
         streams = stack_streams(part.streams for part in parts)
         return cls(streams, np.concatenate([part.seconds for part in parts]))
 

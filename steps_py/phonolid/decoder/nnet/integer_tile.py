@@ -91,7 +91,7 @@ def _pair_products(builder: Any, inputs: Any, weights: Any) -> Any:
     if "+avx2" in _FEATURES:
         return _x86(builder, "avx2.pmadd.ub.sw", _SHORTS, *(builder.bitcast(x, _BYTES) for x in (inputs, weights)))
     halves = _halves(builder, inputs, _SHORTS, builder.lshr), _halves(builder, weights, _SHORTS, builder.ashr)
-    return builder.add(*map(builder.mul, *halves))
+    return builder.add(*map(builder.mul, *halves, strict=True))
 
 
 def _halves(builder: Any, vector: Any, kind: Any, shift_right: Any) -> tuple[Any, Any]:

@@ -36,7 +36,7 @@ class Moments(NamedTuple):
     second: Weights
 
     @classmethod
-    def zeros_like(cls, weights: Weights) -> "Moments":
+    def zeros_like(cls, weights: Weights) -> Moments:
         return cls(*({name: np.zeros_like(values) for name, values in weights.items()} for _ in cls._fields))
 
 

@@ -91,7 +91,7 @@ class ResultFile:
 
 @contextmanager
 def open_results(
-    path: Path, form: str | None, identifier: "Identifier", request: Request, resume: bool, **reading: Any
+    path: Path, form: str | None, identifier: Identifier, request: Request, resume: bool, **reading: Any
 ) -> Iterator[ResultFile]:
     """Without a `form`, the name decides. `reading` is any further options that change the results."""
     form = form or ("tsv" if path.suffix.lower() == ".tsv" else "jsonl")
@@ -121,7 +121,7 @@ def open_results(
         lock.unlink(missing_ok=True)
 
 
-def _model_options(identifier: "Identifier") -> dict[str, Any]:
+def _model_options(identifier: Identifier) -> dict[str, Any]:
     """A model is known by its contents, so that it may move, and a new model under an old name is noticed."""
     with tempfile.TemporaryDirectory() as folder:
         storage.save(copy := Path(folder, "model"), identifier.model)
@@ -137,7 +137,7 @@ def _model_options(identifier: "Identifier") -> dict[str, Any]:
 def _check_options(path: Path, record: Path, options: dict[str, Any]) -> None:
     try:
         earlier = dict(json.loads(record.read_bytes()))
-    except (OSError, ValueError, TypeError):
+    except OSError, ValueError, TypeError:
         raise PhonolidError(
             f"{path} cannot be resumed without {record.name}, which says what model and options made it. "
             "Put that file beside it, or name another output."

@@ -25,7 +25,7 @@ class Mixture:
     def joint(self, vectors: np.ndarray) -> np.ndarray:
         return self.components.log_likelihoods(vectors) + self.log_weights
 
-    def adapted(self, vectors: np.ndarray) -> "Mixture":
+    def adapted(self, vectors: np.ndarray) -> Mixture:
         """With means moved towards `vectors` (MAP), which stays sound however few they are."""
         joint = self.joint(vectors)
         shares = np.exp(joint - log_sum_exp(joint)[:, None])

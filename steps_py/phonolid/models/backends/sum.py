@@ -17,7 +17,7 @@ class SumBackend(Backend):
     default_for = "languages"
     keeps_columns = True
 
-    def fit(self, inputs: np.ndarray, seconds: np.ndarray, labels: np.ndarray, classes: int) -> "SumBackend":
+    def fit(self, inputs: np.ndarray, seconds: np.ndarray, labels: np.ndarray, classes: int) -> SumBackend:
         return self
 
     def apply(self, inputs: np.ndarray, seconds: np.ndarray) -> np.ndarray:

@@ -70,14 +70,14 @@ class LinearClasses:
             scores += self.weights.products(block, first)
         return np.maximum.reduceat(scores, self._first_means, axis=1)[:, None]
 
-    def fit_classes(self, batches: Batches, classes: int) -> "LinearClasses":
+    def fit_classes(self, batches: Batches, classes: int) -> LinearClasses:
         """Other classes with the same covariance."""
         stats = ClassStats(classes, len(self.covariance.centre))
         for batch in batches():
             stats.add(self.covariance.vectoriser(batch.streams), batch)
         return stats.classes(self.covariance, self.typical_signal)
 
-    def joined(self, other: "LinearClasses") -> "LinearClasses":
+    def joined(self, other: LinearClasses) -> LinearClasses:
         """These classes, followed by the other's."""
         values, scales = (
             np.concatenate([self.weights.values, other.weights.values]),
@@ -90,7 +90,7 @@ class LinearClasses:
             class_of_mean=np.concatenate([self.mean_classes, other.mean_classes + self.mean_classes[-1] + 1]),
         )
 
-    def regrouped(self, groups: Sequence[Sequence[int]]) -> "LinearClasses":
+    def regrouped(self, groups: Sequence[Sequence[int]]) -> LinearClasses:
         """One class for each group, with the means of all the classes that it lists."""
         members = [np.flatnonzero(np.isin(self.mean_classes, group)) for group in groups]
         means = np.concatenate(members)

@@ -34,7 +34,7 @@ class DataSet(Entry):
     def _expand_shorthand(cls, value: Any) -> Any:
         return value if isinstance(value, dict) else {"of" if isinstance(value, list) else "dir": value}
 
-    def broken_rules(self, config: "Config") -> Iterator[str]:
+    def broken_rules(self, config: Config) -> Iterator[str]:
         if (self.dir is None) == (not self.of):
             yield "give either `dir`, a data directory, or `of`, other data sets."
         if self.join and not self.cut:

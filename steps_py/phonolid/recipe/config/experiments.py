@@ -35,7 +35,7 @@ class SweepSettings(Entry):
     top: tuple[PositiveInt, ...] = Field(min_length=1)
     test: str
 
-    def broken_rules(self, config: "Config") -> Iterator[str]:
+    def broken_rules(self, config: Config) -> Iterator[str]:
         for name in self.systems:
             grammars = [config.tokenizers[tokenizer].grammar for tokenizer in config.systems[name].tokenizers]
             if not grammars or not all(grammar and grammar.top for grammar in grammars):
@@ -61,7 +61,7 @@ class TuningSettings(Entry):
     settings: tuple[SearchWeights, ...] = Field(min_length=2)
     test: str
 
-    def broken_rules(self, config: "Config") -> Iterator[str]:
+    def broken_rules(self, config: Config) -> Iterator[str]:
         for name in self.systems:
             if config.systems[name].fuse or any(t.encoder for t in config.system(name).tokenizers.values()):
                 yield f"'{name}' must be made directly of phone tokenizers to be tuned."
@@ -75,7 +75,7 @@ class PhoneSourcesSettings(Entry):
     tokenizer: str
     top: PositiveInt = 50
 
-    def broken_rules(self, config: "Config") -> Iterator[str]:
+    def broken_rules(self, config: Config) -> Iterator[str]:
         tokenizer = config.tokenizers[self.tokenizer]
         if not tokenizer.grammar or config.recognisers[tokenizer.recogniser].kind != "merged":
             yield f"'{self.tokenizer}' needs a merged recogniser and a grammar."
@@ -87,7 +87,7 @@ class SuitesSettings(SuiteSettings, Entry):
     scorer: NgramScorer = NgramScorer()
     test: str
 
-    def broken_rules(self, config: "Config") -> Iterator[str]:
+    def broken_rules(self, config: Config) -> Iterator[str]:
         if any(config.tokenizers[name].encoder for name in self.tokenizers):
             yield "the suites model n-grams, which an encoder does not give."
         elif any(config.tokenizers[name].order < self.scorer.order for name in self.tokenizers):

@@ -25,6 +25,6 @@ class ExportSettings(Entry):
     def _expand_shorthand(cls, value: Any) -> Any:
         return {"system": value} if isinstance(value, str) else value
 
-    def broken_rules(self, config: "Config") -> Iterator[str]:
+    def broken_rules(self, config: Config) -> Iterator[str]:
         for name in config.system(self.system).needs_kaldi:
             yield f"a bundle works without Kaldi, so the tokenizer '{name}' needs `decoder: fused`."

@@ -20,7 +20,7 @@ UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
 class Entry(Settings):
     """One item of a section, such as a recogniser or an experiment."""
 
-    def broken_rules(self, config: "Config") -> Iterator[str]:
+    def broken_rules(self, config: Config) -> Iterator[str]:
         """Why it does not combine with the rest. docs/configuration.md has the same rules as a table."""
         yield from ()
 

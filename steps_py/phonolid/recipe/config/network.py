@@ -22,7 +22,7 @@ class NetworkSettings(NetworkShape, Entry):
     distil: EncoderSettings | None = None
     augment: int = Field(1, ge=0, le=100)
 
-    def broken_rules(self, config: "Config") -> Iterator[str]:
+    def broken_rules(self, config: Config) -> Iterator[str]:
         first, *rest = (config.recognisers[name].kind for name in self.teachers)
         if first != "monophone" or not {"monophone", "triphone"}.issuperset(rest):
             yield "the first of `teachers` must be a monophone recogniser, and the others monophone or triphone."

@@ -26,7 +26,7 @@ class MonophoneSettings(Entry):
     transform_from: str | None = None
     """A recogniser whose feature transform it takes, so that the two can be merged."""
 
-    def broken_rules(self, config: "Config") -> Iterator[str]:
+    def broken_rules(self, config: Config) -> Iterator[str]:
         if self.cepstra > config.features.cepstra:
             yield f"it takes {self.cepstra} cepstra, but `features` has {config.features.cepstra}. Raise that."
         if any(subset.cut or subset.augment for subset in config.subsets(self.train + self.held_out)):
@@ -44,7 +44,7 @@ class TriphoneSettings(Entry):
     leaves: PositiveInt = 1000
     gaussians: PositiveInt = 8000
 
-    def broken_rules(self, config: "Config") -> Iterator[str]:
+    def broken_rules(self, config: Config) -> Iterator[str]:
         if config.recognisers[self.start].kind not in ("monophone", "triphone"):
             yield "`start` must be a monophone or triphone recogniser."
 
@@ -53,7 +53,7 @@ class MergedSettings(Entry):
     kind: Literal["merged"]
     parts: Names = Field(min_length=2)
 
-    def broken_rules(self, config: "Config") -> Iterator[str]:
+    def broken_rules(self, config: Config) -> Iterator[str]:
         if not all(is_monophone_gmm(config.recognisers[name]) for name in self.parts):
             yield "`parts` must be monophone recognisers or shipped GMMs."
         elif len({_feature_space(config, name) for name in self.parts}) > 1:
@@ -87,7 +87,7 @@ def is_monophone_gmm(settings: RecogniserSettings) -> bool:
     return settings.kind == "monophone"
 
 
-def _feature_space(config: "Config", name: str) -> str:
+def _feature_space(config: Config, name: str) -> str:
     """Equal for recognisers whose Gaussians can score the same frames. The shipped ones share one transform."""
     settings = config.recognisers[name]
     if settings.kind != "monophone":

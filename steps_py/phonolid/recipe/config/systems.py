@@ -47,7 +47,7 @@ class SystemSettings(Entry):
         """The one that is named, or else the usual one."""
         return self.backend or next(kind() for kind in find_parts(Backend) if kind.default_for == self.score_kind)
 
-    def broken_rules(self, config: "Config") -> Iterator[str]:
+    def broken_rules(self, config: Config) -> Iterator[str]:
         if bool(self.fuse) == bool(self.tokenizers):
             yield "give either `tokenizers`, or `fuse` with other systems."
             return
@@ -81,7 +81,7 @@ class SystemSpec(NamedTuple):
     settings: SystemSettings
     tokenizers: Tokenizers
     """For a fusion, those of all its members."""
-    members: tuple["SystemSpec", ...]
+    members: tuple[SystemSpec, ...]
 
     @property
     def phone_tokenizers(self) -> Tokenizers:

@@ -52,7 +52,7 @@ class TokenizerSettings(Counting, GrammarWeighting, Entry):
         chosen = {"acoustic_scale": self.scale} if self.grammar else {}
         return Counting(**self.model_dump(include=set(Counting.model_fields)) | chosen)
 
-    def broken_rules(self, config: "Config") -> Iterator[str]:
+    def broken_rules(self, config: Config) -> Iterator[str]:
         recogniser = config.recognisers[self.recogniser]
         kind, is_gmm = recogniser.kind, is_monophone_gmm(recogniser) or recogniser.kind == "merged"
         if kind in ("triphone", "imported") and self.decoder != "kaldi":

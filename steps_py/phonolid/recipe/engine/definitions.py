@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 _CALLED_BY_NAME = {"property", "cached_property", "classmethod", "staticmethod", "abstractmethod", "contextmanager"}
-_BASES_THAT_CALL_NOTHING = {"ABC", "BaseModel", "Exception", "Generic", "NamedTuple", "Protocol"}
+_BASES_THAT_CALL_NOTHING = {"ABC", "BaseModel", "Exception", "NamedTuple", "Protocol"}
 _FILE_NAME = re.compile(r"[\w.-]+\.\w+")
 
 

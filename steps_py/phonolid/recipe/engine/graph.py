@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from phonolid.recipe.engine.step import Step
-
-AnyStep = TypeVar("AnyStep", bound=Step)
 
 
 @dataclass
@@ -41,13 +39,13 @@ class StepGraph:
         self.stale: dict[Path, str] = {}
         """By folder: why the step must be built."""
 
-    def add(self, name: str, step: AnyStep, stage: int) -> AnyStep:
+    def add[AnyStep: Step](self, name: str, step: AnyStep, stage: int) -> AnyStep:
         """The step of that name. If a base experiment has finished the same work, its folder is used."""
         if name not in self._steps:
             self._steps[name] = self._place(replace(step, folder=self._folder / name, stage=stage), name)
         return self._steps[name]
 
-    def _place(self, step: AnyStep, name: str) -> AnyStep:
+    def _place[AnyStep: Step](self, step: AnyStep, name: str) -> AnyStep:
         is_forced = self._policy.is_forced(step)
         if not (why := "as --force asks" if is_forced else self._policy.why_stale(step)):
             return step.as_finished()

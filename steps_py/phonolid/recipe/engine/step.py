@@ -76,7 +76,7 @@ class Step(ABC):
         """Try those utterances again."""
         return False
 
-    def inputs(self) -> list["Step"]:
+    def inputs(self) -> list[Step]:
         return [value for value in _nested(list(self._fields().values())) if isinstance(value, Step)]
 
     @functools.cached_property

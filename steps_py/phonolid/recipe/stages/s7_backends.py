@@ -27,7 +27,7 @@ class FitSystem(Step):
     """The back end and calibration, over a scorer's held-out outputs or over those of other systems."""
 
     folds: Folds
-    source: FitScorer | tuple["FitSystem", ...]
+    source: FitScorer | tuple[FitSystem, ...]
     backend: Backend
     calibration: Calibration
     kind = "fit"

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
-from phonolid.recipe.engine.graph import AnyStep, StepGraph
+from phonolid.recipe.engine.graph import StepGraph
+from phonolid.recipe.engine.step import Step
 
 if TYPE_CHECKING:  # jobs import the stages too, and need neither
     from phonolid.recipe.config.schema import Config
@@ -11,8 +12,8 @@ if TYPE_CHECKING:  # jobs import the stages too, and need neither
 
 
 class Context(NamedTuple):
-    config: "Config"
-    sources: "Sources"
+    config: Config
+    sources: Sources
     graph: StepGraph
 
 
@@ -26,5 +27,5 @@ class Stage:
     def __post_init__(self) -> None:
         self.config, self.sources = self.context.config, self.context.sources
 
-    def add(self, folder: str, step: AnyStep) -> AnyStep:
+    def add[AnyStep: Step](self, folder: str, step: AnyStep) -> AnyStep:
         return self.context.graph.add(folder, step, self.number)

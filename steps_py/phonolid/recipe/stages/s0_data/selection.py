@@ -34,7 +34,7 @@ class Digests(NamedTuple):
     """The labels themselves."""
 
     @classmethod
-    def of(cls, utterances: list[Utterance]) -> "Digests":
+    def of(cls, utterances: list[Utterance]) -> Digests:
         files = [file_state(file) for source in by_recording(utterances) for file in source.files()]
         return cls(
             digest([[(u.id, u.source, u.recording, u.start, u.end) for u in utterances], files]),

@@ -99,7 +99,7 @@ class Triphones(Monophones):
         trainer.triphones(self.leaves, self.lda)
 
 
-def plan_monophones(stage: "RecogniserStage", settings: MonophoneSettings) -> Monophones:
+def plan_monophones(stage: RecogniserStage, settings: MonophoneSettings) -> Monophones:
     stage.note_training(stage.config.subsets(settings.train))
     return Monophones(
         data=stage.transcribed(settings.train, settings),
@@ -111,7 +111,7 @@ def plan_monophones(stage: "RecogniserStage", settings: MonophoneSettings) -> Mo
     )
 
 
-def plan_triphones(stage: "RecogniserStage", settings: TriphoneSettings) -> Triphones:
+def plan_triphones(stage: RecogniserStage, settings: TriphoneSettings) -> Triphones:
     start = stage.trained_by_kaldi(settings.start)
     return Triphones(
         data=start.data,

@@ -130,7 +130,7 @@ def _versions(
             yield Example(language, power_spectra(speech.samples, settings)[speech.kept], pdfs[frames], targets)
 
 
-def plan_network(stage: "RecogniserStage", settings: NetworkSettings) -> TrainNetwork:
+def plan_network(stage: RecogniserStage, settings: NetworkSettings) -> TrainNetwork:
     transcribed = [name for origin in map(stage.origin, settings.teachers) if origin for name in origin.train]
     subsets = stage.config.subsets([*transcribed, *settings.data])
     stage.note_training(subsets)

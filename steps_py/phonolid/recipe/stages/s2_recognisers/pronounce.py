@@ -60,7 +60,7 @@ class Pronounce(Step):
         }
 
 
-def plan_pronunciations(stage: "RecogniserStage", subset: DataSubset, settings: MonophoneSettings) -> Pronounce:
+def plan_pronunciations(stage: RecogniserStage, subset: DataSubset, settings: MonophoneSettings) -> Pronounce:
     method, voice, selection = settings.pronunciations, settings.voice, stage.data.selection(subset)
     text = stage.sources.digests(selection, "text", *["utt2lang"] * (method == "espeak" and not voice)).text
     label = method if method in METHODS and not voice else f"{Path(method).stem}-{digest([method, voice])[:6]}"

@@ -19,12 +19,12 @@ if TYPE_CHECKING:
 Change = Callable[[TokenizerSettings], TokenizerSettings]
 
 
-def plan_experiment(stage: "EvaluationStage", settings: ExperimentSettings) -> Finding:
+def plan_experiment(stage: EvaluationStage, settings: ExperimentSettings) -> Finding:
     folder = f"experiments/{settings.kind}-{digest(settings.model_dump(mode='json'))[:6]}"
     return stage.add(folder, _step(stage, settings))
 
 
-def _step(stage: "EvaluationStage", settings: ExperimentSettings) -> Finding:
+def _step(stage: EvaluationStage, settings: ExperimentSettings) -> Finding:
     config = stage.config
     match settings.kind:
         case "comparison":
@@ -56,7 +56,7 @@ def _step(stage: "EvaluationStage", settings: ExperimentSettings) -> Finding:
 
 
 def _score_variants(
-    stage: "EvaluationStage", settings: SweepSettings | TuningSettings, changes: Sequence[Change]
+    stage: EvaluationStage, settings: SweepSettings | TuningSettings, changes: Sequence[Change]
 ) -> dict[str, tuple[ScoreTest, ...]]:
     return {
         name: tuple(stage.score(_variant(stage.config.system(name), change), settings.test) for change in changes)
@@ -88,7 +88,7 @@ def _with_weights(weights: SearchWeights, tokenizer: TokenizerSettings) -> Token
     return tokenizer.model_copy(update=weights.model_dump(exclude=without_effect))
 
 
-def plan_diagnostics(stage: "EvaluationStage", system: SystemSpec) -> Iterator[Finding]:
+def plan_diagnostics(stage: EvaluationStage, system: SystemSpec) -> Iterator[Finding]:
     yield stage.add("experiments/systems", plan_system_list(stage.config, stage.backends))
     if not (model := stage.backends.mismatch_model(system)):
         return
