@@ -1,7 +1,6 @@
 """The inner loop of an 8-bit matrix product, in LLVM's instructions. Every processor gets the same integer sums."""
 
 import itertools
-from collections.abc import Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -15,7 +14,7 @@ _FEATURES = set((get_host_cpu_features() if _CHOSEN is None else _CHOSEN).split(
 _HAS_VNNI = bool(_FEATURES & {"+avx512vnni", "+avxvnni"})
 _LANES = 16 if "+avx512vnni" in _FEATURES else 8 if "+avx2" in _FEATURES else 4
 """Of 32 bits, in one register. A lane holds four inputs, or four weights of one column."""
-ROWS, COLUMNS, DEPTH = 6 if _HAS_VNNI else 4, 2 * _LANES, 16
+ROWS, COLUMNS, DEPTH = 6 if _HAS_VNNI else 3, 2 * _LANES, 16
 """Of a tile, whose sums fill the registers; and how far along a row one round of its loop goes."""
 
 _INT32 = ir.IntType(32)
@@ -51,14 +50,16 @@ def multiply_tile(
         totals = [cgutils.alloca_once_value(builder, _SUMS([0] * _LANES)) for _ in range(ROWS * len(columns))]
         with cgutils.for_range_slice(builder, number(0), depth, number(DEPTH)) as (k, _):
             start = builder.mul(builder.add(builder.mul(panel, depth), k), number(COLUMNS // 4))
-            steps = range(DEPTH // 4)
-            weights = [[load(packed, _SUMS, start, step * COLUMNS + n) for step in steps] for n in columns]
-            values = [
-                [_splat(builder, load(inputs, _INT32, builder.mul(row, depth), k, 4 * step)) for step in steps]
-                for row in rows
-            ]
-            for total, operands in zip(totals, itertools.product(values, weights), strict=True):
-                builder.store(_add_products(builder, builder.load(total, typ=_SUMS), *operands), total)
+            sums = [builder.load(total, typ=_SUMS) if _HAS_VNNI else None for total in totals]
+            for step in range(DEPTH // 4):
+                weights = [load(packed, _SUMS, start, step * COLUMNS + n) for n in columns]
+                values = (_splat(builder, load(inputs, _INT32, builder.mul(row, depth), k, 4 * step)) for row in rows)
+                pairs = ((value, weight) for value in values for weight in weights)
+                sums = [_add_products(builder, so_far, *pair) for so_far, pair in zip(sums, pairs, strict=True)]
+            for total, found in zip(totals, sums, strict=True):
+                builder.store(
+                    found if _HAS_VNNI else _add_shorts(builder, builder.load(total, typ=_SUMS), found), total
+                )
 
         first_column = builder.mul(panel, number(COLUMNS))
         for total, (row, n) in zip(totals, itertools.product(rows, columns), strict=True):
@@ -72,15 +73,18 @@ def multiply_tile(
     return types.void(inputs, packed, ranges, terms, result, types.intp, types.intp), emit
 
 
-def _add_products(builder: Any, total: Any, inputs: Sequence[Any], weights: Sequence[Any]) -> Any:
-    """To each lane of `total`, the products of that lane's unsigned input bytes and signed weight bytes."""
+def _add_products(builder: Any, sums: Any, inputs: Any, weights: Any) -> Any:
+    """To `sums`, the products of unsigned input bytes and signed weight bytes. Without VNNI, the sums have 16 bits."""
     if _HAS_VNNI:
-        for operands in zip(inputs, weights, strict=True):
-            total = _x86(builder, f"avx512.vpdpbusd.{32 * _LANES}", _SUMS, total, *operands)
-        return total
-    shorts = _SHORTS([0] * _SHORTS.count)
-    for operands in zip(inputs, weights, strict=True):
-        shorts = builder.add(shorts, _pair_products(builder, *operands))
+        return _x86(builder, f"avx512.vpdpbusd.{32 * _LANES}", _SUMS, sums, inputs, weights)
+    products = _pair_products(builder, inputs, weights)
+    sums = products if sums is None else builder.add(sums, products)
+    if "+avx2" in _FEATURES:  # empty assembly stops LLVM from reordering the additions, which would spill registers
+        return builder.asm(ir.FunctionType(_SHORTS, [_SHORTS]), "", "=x,0", [sums], side_effect=True)
+    return sums
+
+
+def _add_shorts(builder: Any, total: Any, shorts: Any) -> Any:
     if "+avx2" in _FEATURES:
         return builder.add(total, _x86(builder, "avx2.pmadd.wd", _SUMS, shorts, _SHORTS([1] * _SHORTS.count)))
     return builder.add(total, builder.add(*_halves(builder, shorts, _SUMS, builder.ashr)))
