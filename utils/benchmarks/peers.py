@@ -18,6 +18,8 @@ from phonolid.evaluation.findings import percent
 from phonolid.evaluation.intervals import rate_interval
 
 PEERS = ROOT / "exp/peers"
+_KEEP_MEMORY = "MALLOC_ARENA_MAX=1", f"MALLOC_MMAP_THRESHOLD_={1 << 30}", f"MALLOC_TRIM_THRESHOLD_={1 << 32}"
+"""By default glibc returns Whisper's buffers after every layer, and faulting them in again can double its time."""
 Posteriors = dict[str, float]
 
 
@@ -27,7 +29,15 @@ def whisper_command(size: str, runtime: str, output: Path) -> list[str | Path]:
         raise PhonolidError("Whisper's detector needs `utils/setup.sh benchmark`.")
     name = f"openai/whisper-{size}"
     model = _converted(name) if runtime == "faster-whisper" else name
-    return [sys.executable, Path(__file__).with_name("whisper_detector.py"), runtime, model, output]
+    return [
+        "env",
+        *_KEEP_MEMORY,
+        sys.executable,
+        Path(__file__).with_name("whisper_detector.py"),
+        runtime,
+        model,
+        output,
+    ]
 
 
 def _converted(name: str) -> Path:
