@@ -25,7 +25,7 @@ tokenizers:
   es_lattices: {recogniser: es, decoder: kaldi, search: {beam: 10, lattice_beam: 2}}
   en: {recogniser: en, counts: expected}
   multi: {recogniser: multi, counts: expected}
-  en_talm: {recogniser: en, grammar: talm}
+  en_talm: {recogniser: en, grammar: talm, grammar_weight: 2, insertion_penalty: -2}  # as tuned in conf/paper3.yaml
   network: {recogniser: network, counts: expected}
 
 systems:
