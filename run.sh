@@ -13,7 +13,7 @@
 #   8    s8_evaluate/        results.tsv and report.html
 #   9    s9_export.py        model.zip, for `phonolid identify`
 #
-# steps_py/phonolid/recipe/plan.py joins them, top to bottom. An installed copy runs the same recipe as `phonolid run`.
+# steps_py/phonolid/recipe/plan.py joins them, top to bottom. With the `recipe` extra, `phonolid run` does the same.
 set -euo pipefail
 here=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")" && pwd)
 
