@@ -2,6 +2,7 @@
 
 import functools
 import sys
+from collections import deque
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -39,9 +40,14 @@ def unit_rms(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return values * scale, scale
 
 
-def forward(weights: dict[str, Any], dilations: tuple[int, ...], inputs: np.ndarray) -> tuple[Any, list[BlockTrace]]:
-    """Residual blocks, each of which sees one step `dilation` before and after. Returns the last block's output."""
-    stream, traces = inputs @ weights["input"], []
+def forward(
+    weights: dict[str, Any], dilations: tuple[int, ...], inputs: np.ndarray, traced: int | None = None
+) -> tuple[Any, deque[BlockTrace]]:
+    """Residual blocks, each of which sees one step `dilation` before and after. Returns the last block's output.
+
+    With `traced`, only that many of the last blocks keep their traces, so the others' memory is reused while cached.
+    """
+    stream, traces = inputs @ weights["input"], deque[BlockTrace](maxlen=traced)
     for n, dilation in enumerate(dilations):
         normed, scale = unit_rms(stream)
         context = _with_neighbours(normed, dilation)
@@ -94,7 +100,7 @@ class Network:
 
     def forward(self, features: np.ndarray) -> Frames:
         inputs = spliced(features, INPUT_CONTEXT, INPUT_CONTEXT, STRIDE)
-        stream, traces = forward(self._weights, self.dilations, inputs)
+        stream, traces = forward(self._weights, self.dilations, inputs, self.pooled_blocks)
         top = unit_rms(stream)[0]
         is_speech = self._find_speech(top)
         rows = slice(None) if is_speech.all() else is_speech  # a slice copies nothing
@@ -103,7 +109,7 @@ class Network:
         posteriors, states = _softmax(logits), self.log_priors.shape[1]
         phones = functools.reduce(np.add, (posteriors[:, state::states] for state in range(states)))
         if self.pooled_blocks:
-            activations = tuple(trace.hidden[rows] for trace in traces[-self.pooled_blocks :])
+            activations = tuple(trace.hidden[rows] for trace in traces)
         else:
             finest = sum(name.startswith("head_bias") for name in self.weights) - 1
             activations = (_softmax(self._logits(top, finest) * _SOFTENING),)
