@@ -21,7 +21,8 @@ _AVX2 = {
 def set_environment(avx2: bool) -> None:
     """Holding Numba or CTranslate2 to AVX2 by hand holds every library, as `avx2` does."""
     os.environ.update(ONE_THREAD)
-    for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+    # Without bytecode, a checkout would be compiled at every start, and the installed peers would not.
+    for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONDONTWRITEBYTECODE"):
         os.environ.pop(name, None)
     if avx2 or any(os.environ.get(name) == _AVX2[name] for name in ("NUMBA_CPU_NAME", "CT2_FORCE_CPU_ISA")):
         os.environ.update(_AVX2)
