@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from phonolid.base.settings import Settings
 from phonolid.base.storage import storable
-from phonolid.decoder.simd import kernel
+from phonolid.decoder.simd import kernel, summing_kernel
 
 FRAMES_PER_SECOND = 100
 _FULL_SCALE = 32768.0
@@ -111,15 +111,15 @@ def spliced(features: np.ndarray, left: int, right: int, step: int = 1) -> np.nd
     return features.take(frames, axis=0, mode="clip").reshape(len(frames), (left + right + 1) * features.shape[1])
 
 
-@kernel
+@summing_kernel
 def _cut_frames(samples: np.ndarray, hop: int, window: np.ndarray, frames: np.ndarray, energy: np.ndarray) -> None:
     length = len(window)
     for t in range(len(frames)):
         frame, out = samples[t * hop : t * hop + length], frames[t]
         total = squares = 0.0
-        for sample in frame:
-            total += sample
-            squares += np.float64(sample) ** 2
+        for n in range(length):
+            total += frame[n]
+            squares += np.float64(frame[n]) ** 2
         energy[t] = (squares - total * total / length) * _FULL_SCALE**2
         offset = np.float32(total / length * (1 - _PREEMPHASIS))
         out[0] = (frame[0] * np.float32(1 - _PREEMPHASIS) - offset) * window[0]

@@ -40,8 +40,8 @@ class QuantisedMatrix:
 @summing_kernel
 def _products(vectors: np.ndarray, values: np.ndarray, first: int, result: np.ndarray) -> None:
     """With few vectors, the time goes into reading the matrix, and bytes are a quarter of what BLAS would read."""
-    for n in range(len(vectors)):
-        for row in range(len(values)):
+    for row in range(len(values)):
+        for n in range(len(vectors)):
             total = np.float32(0)
             for k in range(vectors.shape[1]):
                 total += vectors[n, k] * np.float32(values[row, np.uint64(first + k)])

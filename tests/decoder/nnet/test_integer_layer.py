@@ -48,3 +48,11 @@ def test_no_sum_overflows_with_any_instruction_set(tmp_path, features):
     ours, exact = np.load(tmp_path / "products.npy")
     np.testing.assert_allclose(ours[:3, :3], exact[:3, :3], rtol=0.04)
     np.testing.assert_allclose(ours[3], exact[3], atol=5)
+
+
+@pytest.mark.parametrize("rows", [0, 1, 5, 400])
+def test_offsets_equal_splicing_the_rows_first(rows):
+    random = np.random.default_rng(0)
+    inputs, matrix = random.normal(size=(rows, 10)), random.normal(size=(30, 7))
+    spliced = inputs[np.clip(np.arange(rows)[:, None] + [-3, 0, 3], 0, rows - 1)].reshape(rows, 30)
+    assert np.array_equal(IntegerLayer(matrix, offsets=(-3, 0, 3))(inputs), IntegerLayer(matrix)(spliced))

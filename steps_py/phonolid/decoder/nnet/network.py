@@ -50,19 +50,22 @@ def forward(
     stream, traces = inputs @ weights["input"], deque[BlockTrace](maxlen=traced)
     for n, dilation in enumerate(dilations):
         normed, scale = unit_rms(stream)
-        context = _with_neighbours(normed, dilation)
-        hidden = _rectified(context, weights[f"expand{n}"], weights[f"bias{n}"])
+        context, hidden = _expanded(normed, dilation, weights[f"expand{n}"], weights[f"bias{n}"])
         stream += hidden @ weights[f"reduce{n}"]
         traces.append(BlockTrace(normed, scale, context, hidden))
     return stream, traces
 
 
-def _rectified(inputs: np.ndarray, matrix: np.ndarray | IntegerLayer, bias: np.ndarray) -> np.ndarray:
+def _expanded(
+    normed: np.ndarray, dilation: int, matrix: np.ndarray | IntegerLayer, bias: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The layer's input, and its rectified output."""
     if isinstance(matrix, IntegerLayer):
-        return matrix(inputs)  # it holds the bias and the floor
-    xp, result = array_module(inputs), inputs @ matrix
+        return normed, matrix(normed)  # it holds the dilation, the bias and the floor
+    xp, context = array_module(normed), _with_neighbours(normed, dilation)
+    result = context @ matrix
     result += bias
-    return xp.maximum(result, xp.zeros(1, dtype=result.dtype), out=result)
+    return context, xp.maximum(result, xp.zeros(1, dtype=result.dtype), out=result)
 
 
 def _with_neighbours(values: np.ndarray, dilation: int) -> np.ndarray:
@@ -92,8 +95,9 @@ class Network:
     @functools.cached_property
     def _weights(self) -> dict[str, Any]:
         weights: dict[str, Any] = {name: values.astype(np.float32) for name, values in self.weights.items()}
-        for n in range(len(self.dilations)):
-            weights[f"expand{n}"] = IntegerLayer(weights[f"expand{n}"], weights[f"bias{n}"], floor=0)
+        for n, dilation in enumerate(self.dilations):
+            matrix, bias = weights[f"expand{n}"], weights[f"bias{n}"]
+            weights[f"expand{n}"] = IntegerLayer(matrix, bias, floor=0, offsets=(-dilation, 0, dilation))
         for name in ("input", "head1", *(f"reduce{n}" for n in range(len(self.dilations)))):
             weights[name] = IntegerLayer(weights[name])
         return weights
